@@ -1,0 +1,45 @@
+//! Repository chores, run as `cargo xtask`.
+
+mod lint;
+mod process;
+mod python;
+mod test;
+mod workspace;
+
+use std::{env, process::ExitCode};
+
+use anyhow::{Result, bail};
+
+use crate::workspace::Workspace;
+
+const USAGE: &str = "\
+Usage: cargo xtask <COMMAND>
+
+Commands:
+  test               Run the Rust tests, then the Python tests against the dev build
+  test --full        The same, with the tests that download large models
+  lint               Check formatting, lints, docs, types and dependencies
+  lint --advisories  The same, with RustSec's advisories, which are fetched from GitHub";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    match run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    match arguments {
+        ["test"] | ["test", "--full"] => test::run(&Workspace::locate()?, arguments.contains(&"--full")),
+        ["lint"] | ["lint", "--advisories"] => lint::run(&Workspace::locate()?, arguments.contains(&"--advisories")),
+        [] | ["help"] | [.., "-h" | "--help"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => bail!("unknown command `{}`\n\n{USAGE}", arguments.join(" ")),
+    }
+}
