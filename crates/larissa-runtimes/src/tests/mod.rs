@@ -1,0 +1,7 @@
+//! Whole installations of a generated wheel, from servers on loopback.
+
+mod caching;
+mod downloading;
+mod fixture;
+mod pip_settings;
+mod server;
