@@ -1,0 +1,185 @@
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::{Next, Policy, Refusal, Refused, Ticket};
+
+/// Runs a [`Policy`] on the real clock, between callers on any thread and workers that block.
+///
+/// Nothing spins. The first job that can expire starts one extra thread, so that it is turned away on time even
+/// while every worker is busy. Dropping the scheduler closes it.
+pub struct Scheduler<P: Policy> {
+    shared: Arc<Shared<P>>,
+}
+
+struct Shared<P: Policy> {
+    state: Mutex<State<P>>,
+    work: Condvar,
+    alarm: Condvar,
+    on_expired: Box<dyn Fn(P::Job) + Send + Sync>,
+}
+
+struct State<P> {
+    policy: P,
+    closed: bool,
+    sleeping_workers: usize,
+    /// A worker has been signalled and is not up yet. It will see later arrivals too, which saves their system calls.
+    wake_pending: bool,
+    timekeeper: Timekeeper,
+}
+
+#[derive(Clone, Copy)]
+enum Timekeeper {
+    NotStarted,
+    Awake,
+    Sleeping { until: Option<Instant> },
+}
+
+impl<P: Policy + Send + 'static> Scheduler<P> {
+    /// `on_expired` gets each job that waited too long. It is called with no lock held, and should be quick.
+    pub fn new(policy: P, on_expired: impl Fn(P::Job) + Send + Sync + 'static) -> Self {
+        let timekeeper = Timekeeper::NotStarted;
+        let state = Mutex::new(State { policy, closed: false, sleeping_workers: 0, wake_pending: false, timekeeper });
+        let shared = Shared { state, work: Condvar::new(), alarm: Condvar::new(), on_expired: Box::new(on_expired) };
+        Self { shared: Arc::new(shared) }
+    }
+
+    /// Queues a job, or hands it back. Never waits.
+    pub fn submit(&self, job: P::Job) -> Result<Ticket, Refused<P::Job>> {
+        let mut state = self.shared.lock();
+        if state.closed {
+            return Err(Refused { job, reason: Refusal::Closed });
+        }
+        let ticket = state.policy.offer(job, Instant::now())?;
+        self.watch_expiry(&mut state);
+        self.shared.offer_work(state);
+        Ok(ticket)
+    }
+
+    fn watch_expiry(&self, state: &mut State<P>) {
+        let Some(expiry) = state.policy.next_expiry() else { return };
+        match state.timekeeper {
+            Timekeeper::NotStarted => {
+                let shared = Arc::clone(&self.shared);
+                // Without the thread, workers still expire jobs before each batch, and the next job tries again.
+                if std::thread::Builder::new().name("queue-timer".into()).spawn(move || shared.keep_time()).is_ok() {
+                    state.timekeeper = Timekeeper::Awake;
+                }
+            }
+            Timekeeper::Sleeping { until } if until.is_none_or(|until| expiry < until) => {
+                state.timekeeper = Timekeeper::Awake;
+                self.shared.alarm.notify_one();
+            }
+            Timekeeper::Sleeping { .. } | Timekeeper::Awake => {}
+        }
+    }
+}
+
+impl<P: Policy> Scheduler<P> {
+    /// Takes back a job whose caller has left. `None` if it is no longer queued.
+    pub fn withdraw(&self, ticket: Ticket) -> Option<P::Job> {
+        let mut state = self.shared.lock();
+        let job = state.policy.withdraw(ticket, Instant::now())?;
+        // What is left may now add up to a preferred size.
+        self.shared.offer_work(state);
+        Some(job)
+    }
+
+    /// Blocks until there is a batch to run. `None` once the scheduler is closed and empty.
+    pub fn next_batch(&self) -> Option<Vec<P::Job>> {
+        let shared = &*self.shared;
+        let mut state = shared.lock();
+        loop {
+            let now;
+            (state, now) = shared.turn_away_expired(state);
+            let until = match state.policy.next(now) {
+                Next::Run(batch) => {
+                    shared.offer_work(state);
+                    return Some(batch);
+                }
+                Next::Idle if state.closed => {
+                    shared.alarm.notify_one();
+                    return None;
+                }
+                Next::Idle => None,
+                Next::WaitUntil(at) => Some(at),
+            };
+            state.sleeping_workers += 1;
+            state = sleep(&shared.work, state, until);
+            state.sleeping_workers -= 1;
+            state.wake_pending = false;
+        }
+    }
+
+    /// Stops holding jobs back in the hope of a larger batch. New jobs are still accepted.
+    pub fn hurry(&self) {
+        self.shared.lock().policy.hurry();
+        self.shared.work.notify_all();
+    }
+
+    /// Refuses new jobs. Those already queued still run, without further delay.
+    pub fn close(&self) {
+        self.shared.lock().closed = true;
+        self.shared.alarm.notify_one();
+        self.hurry();
+    }
+
+    /// The number of jobs waiting.
+    pub fn queued(&self) -> usize {
+        self.shared.lock().policy.len()
+    }
+}
+
+impl<P: Policy> Drop for Scheduler<P> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl<P: Policy> Shared<P> {
+    fn lock(&self) -> MutexGuard<'_, State<P>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Unlocks, then wakes a worker if one might have something to do.
+    fn offer_work(&self, mut state: MutexGuard<'_, State<P>>) {
+        if state.sleeping_workers > 0 && !state.wake_pending && !state.policy.is_empty() {
+            state.wake_pending = true;
+            drop(state);
+            self.work.notify_one();
+        }
+    }
+
+    /// Returns with the lock held and a time at which no queued job has expired.
+    fn turn_away_expired<'a>(&'a self, mut state: MutexGuard<'a, State<P>>) -> (MutexGuard<'a, State<P>>, Instant) {
+        loop {
+            let now = Instant::now();
+            if state.policy.next_expiry().is_none_or(|expiry| expiry > now) {
+                return (state, now);
+            }
+            let expired = state.policy.expire(now);
+            self.offer_work(state);
+            expired.into_iter().for_each(&self.on_expired);
+            state = self.lock();
+        }
+    }
+
+    fn keep_time(&self) {
+        let mut state = self.lock();
+        loop {
+            (state, _) = self.turn_away_expired(state);
+            let until = state.policy.next_expiry();
+            if state.closed && until.is_none() {
+                return;
+            }
+            state.timekeeper = Timekeeper::Sleeping { until };
+            state = sleep(&self.alarm, state, until);
+            state.timekeeper = Timekeeper::Awake;
+        }
+    }
+}
+
+fn sleep<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>, until: Option<Instant>) -> MutexGuard<'a, T> {
+    let Some(until) = until else { return signal.wait(guard).unwrap_or_else(PoisonError::into_inner) };
+    let timeout = until.saturating_duration_since(Instant::now());
+    signal.wait_timeout(guard, timeout).unwrap_or_else(PoisonError::into_inner).0
+}

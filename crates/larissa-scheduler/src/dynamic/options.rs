@@ -1,0 +1,148 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The settings of a [`DynamicBatcher`](super::DynamicBatcher).
+#[derive(Clone, Debug)]
+pub struct BatchingOptions {
+    pub(super) max_size: usize,
+    /// Ascending, never empty, and none above `max_size`.
+    pub(super) preferred_sizes: Vec<usize>,
+    pub(super) max_delay: Duration,
+    pub(super) capacity: usize,
+    levels: u64,
+    default_level: u64,
+    default_policy: QueuePolicy,
+    level_policies: BTreeMap<u64, QueuePolicy>,
+}
+
+impl BatchingOptions {
+    /// The default for [`capacity`](Self::capacity).
+    pub const DEFAULT_CAPACITY: usize = 16_384;
+
+    /// Batches whose jobs' sizes add up to at most `max_size`, formed with no delay.
+    pub fn new(max_size: usize) -> Self {
+        let max_size = max_size.max(1);
+        Self {
+            max_size,
+            preferred_sizes: vec![max_size],
+            max_delay: Duration::ZERO,
+            capacity: Self::DEFAULT_CAPACITY,
+            levels: 1,
+            default_level: 1,
+            default_policy: QueuePolicy::new(),
+            level_policies: BTreeMap::new(),
+        }
+    }
+
+    /// Sizes at which a batch leaves without waiting. Each is clamped to the maximum, which is also the default.
+    pub fn preferred_sizes(mut self, sizes: impl IntoIterator<Item = usize>) -> Self {
+        self.preferred_sizes = sizes.into_iter().map(|size| size.clamp(1, self.max_size)).collect();
+        self.preferred_sizes.sort_unstable();
+        if self.preferred_sizes.is_empty() {
+            self.preferred_sizes.push(self.max_size);
+        }
+        self
+    }
+
+    /// How long the oldest job of a batch may be held back for others to join it.
+    pub fn max_delay(mut self, delay: Duration) -> Self {
+        self.max_delay = delay;
+        self
+    }
+
+    /// Priority levels from 1, the highest, to `levels`. A job that names none of them gets `default_level`.
+    pub fn priority_levels(mut self, levels: u64, default_level: u64) -> Self {
+        self.levels = levels.max(1);
+        self.default_level = default_level.clamp(1, self.levels);
+        self
+    }
+
+    /// The policy of every level that has none of its own.
+    pub fn default_policy(mut self, policy: QueuePolicy) -> Self {
+        self.default_policy = policy;
+        self
+    }
+
+    /// The policy of one level.
+    pub fn level_policy(mut self, level: u64, policy: QueuePolicy) -> Self {
+        self.level_policies.insert(level, policy);
+        self
+    }
+
+    /// How many jobs may wait, all together, on the levels that set no [`QueuePolicy::max_jobs`].
+    pub fn capacity(mut self, jobs: usize) -> Self {
+        self.capacity = jobs;
+        self
+    }
+
+    pub(super) fn level_for(&self, priority: Option<u64>) -> u64 {
+        priority.filter(|level| (1..=self.levels).contains(level)).unwrap_or(self.default_level)
+    }
+
+    pub(super) fn policy_of(&self, level: u64) -> QueuePolicy {
+        *self.level_policies.get(&level).unwrap_or(&self.default_policy)
+    }
+
+    pub(super) fn is_preferred(&self, size: usize) -> bool {
+        self.preferred_sizes.binary_search(&size).is_ok()
+    }
+
+    pub(super) fn largest_preferred(&self) -> usize {
+        self.preferred_sizes.last().copied().unwrap_or(self.max_size)
+    }
+}
+
+/// The limits of one priority level.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QueuePolicy {
+    pub(super) max_jobs: Option<usize>,
+    pub(super) on_timeout: OnTimeout,
+    timeout: Option<Duration>,
+    allow_override: bool,
+}
+
+impl QueuePolicy {
+    /// No timeout, and no limit but the batcher's capacity.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many jobs may wait on this level.
+    pub fn max_jobs(mut self, jobs: usize) -> Self {
+        self.max_jobs = Some(jobs);
+        self
+    }
+
+    /// How long a job may wait.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Lets a job's own [`timeout`](super::Job::timeout) shorten the wait. It can never lengthen it.
+    pub fn allow_timeout_override(mut self, allow: bool) -> Self {
+        self.allow_override = allow;
+        self
+    }
+
+    /// What becomes of a job that times out.
+    pub fn on_timeout(mut self, action: OnTimeout) -> Self {
+        self.on_timeout = action;
+        self
+    }
+
+    pub(super) fn timeout_for(&self, asked: Option<Duration>) -> Option<Duration> {
+        asked.filter(|_| self.allow_override).into_iter().chain(self.timeout).min()
+    }
+}
+
+/// What becomes of a job that times out in the queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnTimeout {
+    /// It leaves through [`Policy::expire`](crate::Policy::expire).
+    #[default]
+    Reject,
+    /// It goes behind every job of its level that has not timed out.
+    Delay,
+}
