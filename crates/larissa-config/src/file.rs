@@ -1,0 +1,78 @@
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use crate::text::{Printer, Reader, Spans};
+use crate::{ConfigError, ModelConfig, Problem, decode_text};
+
+/// The largest `config.pbtxt` that is read.
+pub const MAX_FILE_BYTES: usize = 4 << 20;
+
+/// A parsed `config.pbtxt` that remembers where each field was written.
+#[derive(Clone, Debug, Default)]
+pub struct ConfigFile {
+    config: ModelConfig,
+    path: Option<PathBuf>,
+    source: String,
+    spans: Spans,
+}
+
+impl ConfigFile {
+    /// Reads and parses a file. It is not checked; see [`ModelConfig::problems`].
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let parsed = read.map_err(|e| ConfigError::new(format!("cannot read it: {e}"))).and_then(|_| Self::parse(bytes));
+        parsed.map(|file| Self { path: Some(path.to_owned()), ..file }).map_err(|error| error.in_file(Some(path)))
+    }
+
+    /// Parses the contents of a file, in any encoding that [`decode_text`] reads.
+    pub fn parse(contents: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
+        let contents = contents.as_ref();
+        if contents.len() > MAX_FILE_BYTES {
+            return Err(ConfigError::new(format!("a config may be at most {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        let source = decode_text(contents);
+        let mut config = ModelConfig::default();
+        let spans = Reader::new(&source).document(&mut config)?;
+        Ok(Self { config, path: None, source, spans })
+    }
+
+    /// What the file says.
+    pub fn config(&self) -> &ModelConfig {
+        &self.config
+    }
+
+    /// Points a problem at its field, or at the nearest enclosing one that the file has.
+    pub fn explain(&self, problem: &Problem) -> ConfigError {
+        let error = ConfigError::new(problem.to_string()).with_help(problem.help.clone()).in_file(self.path.as_deref());
+        let mut enclosing = std::iter::successors(Some(problem.field()), |path| Some(&path[..path.rfind(['.', '['])?]));
+        match enclosing.find_map(|path| self.spans.get(path)) {
+            Some(span) => error.at(&self.source, span.clone()),
+            None => error,
+        }
+    }
+}
+
+impl From<ModelConfig> for ConfigFile {
+    fn from(config: ModelConfig) -> Self {
+        Self { config, ..Self::default() }
+    }
+}
+
+impl FromStr for ModelConfig {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        ConfigFile::parse(text).map(|file| file.config)
+    }
+}
+
+/// The protobuf text format, which parses back to an equal config.
+impl fmt::Display for ModelConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Printer::document(self))
+    }
+}

@@ -1,0 +1,8 @@
+//! The protobuf text format.
+
+mod printer;
+mod reader;
+mod token;
+
+pub(crate) use printer::{Printer, quote};
+pub(crate) use reader::{Reader, Spans};
