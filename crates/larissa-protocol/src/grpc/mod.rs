@@ -1,0 +1,19 @@
+//! The protobuf messages, and `From` and `TryFrom` between them and this crate's own.
+//!
+//! Tensors are read from raw or typed contents, and always written raw.
+
+mod infer;
+mod metadata;
+mod tensor;
+
+/// The messages of `grpc_service.proto` and `model_config.proto`.
+#[allow(missing_docs, clippy::all)]
+pub mod pb {
+    include!(concat!(env!("OUT_DIR"), "/inference.rs"));
+}
+
+/// The full name of the service.
+pub const SERVICE_NAME: &str = "inference.GRPCInferenceService";
+
+/// The encoded `FileDescriptorSet` of both files, for reflection.
+pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -1,0 +1,146 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use larissa_tensor::Tensor;
+use serde::{Deserialize, Serialize};
+
+use crate::parameters::{count, flag};
+use crate::{Parameters, ProtocolError};
+
+/// An inference request. The model's name and version travel beside it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InferRequest {
+    /// Sent back in the response. Empty means none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// Settings for this request.
+    #[serde(default, skip_serializing_if = "Parameters::is_empty")]
+    pub parameters: Parameters,
+    /// The tensors to run on.
+    pub inputs: Vec<NamedTensor>,
+    /// The outputs wanted. Empty means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<RequestedOutput>,
+}
+
+impl InferRequest {
+    /// A request for all outputs.
+    pub fn new(inputs: impl IntoIterator<Item = NamedTensor>) -> Self {
+        Self { inputs: inputs.into_iter().collect(), ..Self::default() }
+    }
+
+    /// The parameter `priority`, where 1 is the highest and 0 means unset.
+    pub fn priority(&self) -> Result<Option<u64>, ProtocolError> {
+        Ok(count(&self.parameters, "priority")?.filter(|&level| level > 0))
+    }
+
+    /// The parameter `timeout`, which is in microseconds, and where 0 means unset.
+    pub fn timeout(&self) -> Result<Option<Duration>, ProtocolError> {
+        Ok(count(&self.parameters, "timeout")?.filter(|&micros| micros > 0).map(Duration::from_micros))
+    }
+
+    /// Which outputs are wanted in binary, by the parameters `binary_data_output` and `binary_data`.
+    pub fn binary_outputs(&self) -> Result<BinaryOutputs, ProtocolError> {
+        let default = flag(&self.parameters, "binary_data_output")?.unwrap_or(false);
+        let mut choice = BinaryOutputs { default, by_name: BTreeMap::new() };
+        for output in &self.outputs {
+            if let Some(binary) = flag(&output.parameters, "binary_data").map_err(|error| output.blame(error))? {
+                choice.by_name.insert(output.name.clone(), binary);
+            }
+        }
+        Ok(choice)
+    }
+}
+
+/// Which of a response's tensors follow its JSON as raw bytes. The default is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BinaryOutputs {
+    default: bool,
+    by_name: BTreeMap<String, bool>,
+}
+
+impl BinaryOutputs {
+    /// Every one.
+    pub fn all() -> Self {
+        Self { default: true, by_name: BTreeMap::new() }
+    }
+
+    /// Whether the output of this name does.
+    pub fn contains(&self, name: &str) -> bool {
+        *self.by_name.get(name).unwrap_or(&self.default)
+    }
+}
+
+/// An input or an output.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NamedTensor {
+    /// Its name in the model.
+    pub name: String,
+    /// Its type, shape and elements.
+    pub tensor: Tensor,
+    /// Settings for this tensor.
+    pub parameters: Parameters,
+}
+
+impl NamedTensor {
+    /// A tensor with no parameters.
+    pub fn new(name: impl Into<String>, tensor: Tensor) -> Self {
+        Self { name: name.into(), tensor, parameters: Parameters::new() }
+    }
+}
+
+/// An output that a request asks for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RequestedOutput {
+    /// Its name in the model.
+    pub name: String,
+    /// Settings for this output.
+    #[serde(default, skip_serializing_if = "Parameters::is_empty")]
+    pub parameters: Parameters,
+}
+
+impl RequestedOutput {
+    /// An output with no parameters.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), parameters: Parameters::new() }
+    }
+
+    /// The parameter `classification`: how many top classes to send in place of the tensor. 0 means unset.
+    pub fn classification(&self) -> Result<Option<usize>, ProtocolError> {
+        let classes = count(&self.parameters, "classification").map_err(|error| self.blame(error))?;
+        Ok(classes.filter(|&classes| classes > 0).map(|classes| usize::try_from(classes).unwrap_or(usize::MAX)))
+    }
+
+    fn blame(&self, error: ProtocolError) -> ProtocolError {
+        ProtocolError::tensor("output", &self.name, error)
+    }
+}
+
+/// The answer to an [`InferRequest`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InferResponse {
+    /// The request's id. Empty means none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// The model that answered.
+    pub model_name: String,
+    /// The version that answered. Empty means that the model has no versions.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub model_version: String,
+    /// Facts about this response.
+    #[serde(default, skip_serializing_if = "Parameters::is_empty")]
+    pub parameters: Parameters,
+    /// The results.
+    pub outputs: Vec<NamedTensor>,
+}
+
+impl InferResponse {
+    /// A response with no outputs yet.
+    pub fn new(model_name: impl Into<String>, model_version: impl Into<String>) -> Self {
+        Self { model_name: model_name.into(), model_version: model_version.into(), ..Self::default() }
+    }
+}

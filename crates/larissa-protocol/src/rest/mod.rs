@@ -1,0 +1,22 @@
+//! The bodies of HTTP inference calls: JSON, optionally followed by binary tensors.
+//!
+//! Numbers go straight between the text and a typed buffer, with no tree in between. Beyond standard JSON, the bare
+//! words `NaN`, `Infinity` and `-Infinity` are read and written, as Python and Triton do.
+
+mod cursor;
+mod data;
+mod decode;
+mod encode;
+mod number;
+
+pub use decode::{decode_request, decode_response};
+pub use encode::{Encoded, encode_request, encode_response};
+
+/// The header that gives the length of the JSON, in a body that has binary tensors after it.
+pub const HEADER_LENGTH: &str = "inference-header-content-length";
+
+/// How deep JSON may nest.
+pub const MAX_DEPTH: usize = 64;
+
+/// How many tensors, requested outputs or parameters one list may have.
+pub const MAX_ENTRIES: usize = 4096;

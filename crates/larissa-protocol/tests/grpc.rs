@@ -1,0 +1,37 @@
+//! Conversions to and from the protobuf messages.
+#![cfg(feature = "grpc")]
+
+use larissa_protocol::grpc::pb;
+use larissa_protocol::{InferRequest, InferResponse, NamedTensor, RequestedOutput, Tensor};
+
+#[test]
+fn messages_convert_there_and_back() {
+    let mut request = InferRequest::new([NamedTensor::new("x", Tensor::from_vec([2], vec![1i16, -2]).unwrap())]);
+    request.parameters.extend([("a".into(), 0.5.into()), ("b".into(), u64::MAX.into()), ("c".into(), "s".into())]);
+    request.outputs.push(RequestedOutput::new("y"));
+    assert_eq!(InferRequest::try_from(pb::ModelInferRequest::from(request.clone())).unwrap(), request);
+
+    let mut response = InferResponse::new("m", "1");
+    (response.parameters, response.outputs) = (request.parameters, request.inputs);
+    assert_eq!(InferResponse::try_from(pb::ModelInferResponse::from(response.clone())).unwrap(), response);
+}
+
+#[test]
+fn contents_that_do_not_fit_are_refused() {
+    let refusal = |datatype: &str, size, int_contents: Vec<i32>, raw_entries| {
+        let input = pb::model_infer_request::InferInputTensor {
+            name: "x".into(),
+            datatype: datatype.into(),
+            shape: vec![size],
+            contents: Some(pb::InferTensorContents { int_contents, ..Default::default() }),
+            ..Default::default()
+        };
+        let raw_input_contents = vec![vec![0].into(); raw_entries];
+        let request = pb::ModelInferRequest { inputs: vec![input], raw_input_contents, ..Default::default() };
+        InferRequest::try_from(request).unwrap_err().to_string()
+    };
+    assert_eq!(refusal("INT8", 1, vec![300], 0), "input \"x\": element 0 is 300, which does not fit in INT8");
+    assert_eq!(refusal("INT8", -1, vec![], 1), "input \"x\": dimension 0 of its shape is -1; give its real size");
+    assert_eq!(refusal("FP32", 0, vec![1], 0), "input \"x\": FP32 goes in fp32_contents, but another field has values");
+    assert_eq!(refusal("INT8", 1, vec![], 2), "raw_input_contents has 2 entries; it needs one for each input: [\"x\"]");
+}
