@@ -1,0 +1,114 @@
+use std::path::PathBuf;
+
+use larissa_backend::{Backend, BackendError, LoadContext, Model};
+use larissa_runtimes::Installer;
+
+use crate::model::OnnxModel;
+use crate::options::Options;
+use crate::{environment, ffi};
+
+const MODEL_FILE: &str = "model.onnx";
+
+/// Serves `backend: "onnxruntime"` and `platform: "onnxruntime_onnx"`.
+#[derive(Clone, Debug)]
+pub struct OnnxBackend {
+    installer: Installer,
+    pools: ThreadPools,
+    threads: Option<usize>,
+}
+
+/// Which models share the threads that work inside an operator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThreadPools {
+    /// All, except those whose config sets their threads.
+    #[default]
+    Automatic,
+    /// All, whatever their configs say.
+    Shared,
+    /// None.
+    PerModel,
+}
+
+impl OnnxBackend {
+    /// Make this before starting threads: it sets `ORT_DISABLE_TELEMETRY`, the only way to keep the runtime offline.
+    pub fn new() -> Self {
+        ffi::disable_telemetry();
+        Self { installer: Installer::new(), pools: ThreadPools::default(), threads: None }
+    }
+
+    /// How the runtime is found or fetched.
+    pub fn installer(mut self, installer: Installer) -> Self {
+        self.installer = installer;
+        self
+    }
+
+    /// Which models share threads.
+    pub fn thread_pools(mut self, pools: ThreadPools) -> Self {
+        self.pools = pools;
+        self
+    }
+
+    /// The size of a pool that no config sets, in place of the CPU budget. A process has one shared pool, which is
+    /// sized when its first model loads.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads).filter(|&threads| threads > 0);
+        self
+    }
+}
+
+impl Default for OnnxBackend {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Backend for OnnxBackend {
+    fn name(&self) -> &str {
+        "onnxruntime"
+    }
+
+    fn platform(&self) -> Option<&str> {
+        Some("onnxruntime_onnx")
+    }
+
+    fn default_file(&self) -> Option<&str> {
+        Some(MODEL_FILE)
+    }
+
+    fn default_instances(&self, cpus: usize) -> usize {
+        cpus.min(2)
+    }
+
+    fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
+        let threads = self.threads.unwrap_or(context.cpus());
+        let (file, options) = (model_file(context)?, Options::read(context, self.pools, threads)?);
+        let environment = environment::get_or_load(&self.installer, threads)?;
+        let session = options.session(&environment, &file).map_err(|error| {
+            BackendError::internal(format_args!(
+                "ONNX Runtime cannot load {}: {}",
+                file.display(),
+                error.message().trim()
+            ))
+        })?;
+        Ok(Box::new(OnnxModel::new(session, options)?))
+    }
+}
+
+/// A model with external data may be a folder, with the graph in a `model.onnx` inside it.
+fn model_file(context: &LoadContext) -> Result<PathBuf, BackendError> {
+    let mut file = context.model_file(MODEL_FILE);
+    if file.is_dir() {
+        file.push(MODEL_FILE);
+    }
+    if file.is_file() {
+        return Ok(file);
+    }
+    let present = context.version_folder().read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let present: Vec<_> = present.take(10).collect();
+    let message = format!(
+        "{} is missing; the folder holds {present:?}. Rename the file, or set default_model_filename",
+        file.display()
+    );
+    Err(BackendError::internal(message))
+}

@@ -1,0 +1,134 @@
+//! Triton's ONNX settings, read from a config and applied to a session.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use larissa_backend::{BackendError, LoadContext};
+use larissa_config::Problem;
+use ort::environment::Environment;
+use ort::logging::LogLevel;
+use ort::session::builder::GraphOptimizationLevel;
+use ort::session::{RunOptions, Session};
+
+use crate::ThreadPools;
+
+const ARENA_SHRINKAGE: &str = "memory.enable_memory_arena_shrinkage";
+
+pub(crate) struct Options {
+    level: GraphOptimizationLevel,
+    parallel: bool,
+    own_pool: Option<OwnPool>,
+    arena: bool,
+    memory_pattern: bool,
+    arena_shrinkage: Option<String>,
+    session_entries: Vec<(String, String)>,
+    operator_libraries: Vec<PathBuf>,
+}
+
+struct OwnPool {
+    within_operators: usize,
+    between_operators: usize,
+}
+
+impl Options {
+    pub(crate) fn read(
+        context: &LoadContext,
+        pools: ThreadPools,
+        default_threads: usize,
+    ) -> Result<Self, BackendError> {
+        let config = context.config();
+        let switch = |key, default| Ok::<_, BackendError>(context.parameter(key)?.map_or(default, |Switch(on)| on));
+        let parallel = switch("execution_mode", false)?;
+        let session_keys = config.parameters.keys().filter(|key| key.starts_with("session."));
+        let session_entry = |key: &String| Ok((key.clone(), context.parameter(key)?.unwrap_or_default()));
+        context.honour("model_operations");
+        let libraries = config.model_operations.iter().flat_map(|operations| &operations.op_library_filename);
+        Ok(Self {
+            level: optimization_level(context)?,
+            parallel,
+            own_pool: own_pool(context, pools, parallel, default_threads)?,
+            arena: switch("enable_mem_arena", true)?,
+            memory_pattern: switch("enable_mem_pattern", true)?,
+            arena_shrinkage: context.parameter(ARENA_SHRINKAGE)?,
+            session_entries: session_keys.map(session_entry).collect::<Result<_, BackendError>>()?,
+            operator_libraries: libraries.map(PathBuf::from).collect(),
+        })
+    }
+
+    pub(crate) fn session(&self, environment: &Environment, file: &Path) -> ort::Result<Session> {
+        let mut builder = Session::builder(environment)?
+            .with_optimization_level(self.level)?
+            .with_parallel_execution(self.parallel)?
+            .with_memory_pattern(self.memory_pattern)?
+            .with_execution_providers([ort::ep::CPU::default().with_arena_allocator(self.arena).build()])?;
+        if let Some(pool) = &self.own_pool {
+            builder = builder
+                .with_independent_thread_pool()?
+                .with_intra_threads(pool.within_operators)?
+                .with_inter_threads(pool.between_operators)?
+                .with_intra_op_spinning(false)?
+                .with_inter_op_spinning(false)?;
+        }
+        for (key, value) in &self.session_entries {
+            builder = builder.with_config_entry(key, value)?;
+        }
+        for library in &self.operator_libraries {
+            builder = builder.with_operator_library(library)?;
+        }
+        builder.commit_from_file(file)
+    }
+
+    pub(crate) fn for_runs(&self) -> ort::Result<RunOptions> {
+        let mut options = RunOptions::new()?;
+        options.set_log_level(LogLevel::Fatal)?;
+        self.arena_shrinkage.iter().try_for_each(|devices| options.set(ARENA_SHRINKAGE, devices))?;
+        Ok(options)
+    }
+}
+
+fn optimization_level(context: &LoadContext) -> Result<GraphOptimizationLevel, Problem> {
+    context.honour("optimization.graph");
+    let graph = context.config().optimization.as_ref().and_then(|optimization| optimization.graph.as_ref());
+    match graph.map_or(0, |graph| graph.level) {
+        -1 => Ok(GraphOptimizationLevel::Level1),
+        1 => Ok(GraphOptimizationLevel::Level2),
+        2 => Ok(GraphOptimizationLevel::Disable),
+        // Triton gives every other number the full set too, and configs in use say 3 and 99.
+        0 | 3.. => Ok(GraphOptimizationLevel::All),
+        level => Err(Problem::new("optimization.graph.level", format!("graph level {level} is unknown"))
+            .with_help("0 is all optimisations, -1 basic, 1 extended and 2 none")),
+    }
+}
+
+fn own_pool(
+    context: &LoadContext,
+    pools: ThreadPools,
+    parallel: bool,
+    default_threads: usize,
+) -> Result<Option<OwnPool>, BackendError> {
+    if pools == ThreadPools::Shared {
+        return Ok(None);
+    }
+    let count = |key| Ok::<_, BackendError>(context.parameter::<u16>(key)?.map(usize::from).filter(|&count| count > 0));
+    let (within, between) = (count("intra_op_thread_count")?, count("inter_op_thread_count")?);
+    // A count is for each instance, and includes the instance's own thread. The others are pooled in the session.
+    let pooled = |count: usize| context.instances() * (count - 1) + 1;
+    Ok((pools == ThreadPools::PerModel || within.is_some() || parallel).then(|| OwnPool {
+        within_operators: within.map_or(default_threads, pooled),
+        between_operators: between.map_or(default_threads, pooled),
+    }))
+}
+
+struct Switch(bool);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "1" | "true" | "on" => Ok(Self(true)),
+            "0" | "false" | "off" => Ok(Self(false)),
+            _ => Err("expected 0 or 1"),
+        }
+    }
+}

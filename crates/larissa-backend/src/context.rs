@@ -1,0 +1,117 @@
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use larissa_config::{ModelConfig, Problem};
+
+use crate::BackendError;
+
+/// What a backend is told when it loads one version of a model.
+///
+/// It also keeps track of the optional settings that the backend acts on, so that the engine can report the others.
+#[derive(Debug)]
+pub struct LoadContext {
+    config: ModelConfig,
+    version_folder: PathBuf,
+    cpus: usize,
+    instances: usize,
+    honoured: Mutex<BTreeSet<String>>,
+}
+
+impl LoadContext {
+    /// A context for one instance on every processor that the process may use.
+    pub fn new(config: ModelConfig, version_folder: impl Into<PathBuf>) -> Self {
+        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { config, version_folder: version_folder.into(), cpus, instances: 1, honoured: Mutex::default() }
+    }
+
+    /// Sets [`cpus`](Self::cpus).
+    pub fn with_cpus(mut self, cpus: usize) -> Self {
+        self.cpus = cpus.max(1);
+        self
+    }
+
+    /// Sets [`instances`](Self::instances).
+    pub fn with_instances(mut self, instances: usize) -> Self {
+        self.instances = instances.max(1);
+        self
+    }
+
+    /// The config as written, with its name and backend filled in. It may not list its tensors yet.
+    pub fn config(&self) -> &ModelConfig {
+        &self.config
+    }
+
+    /// The folder of the version being loaded.
+    pub fn version_folder(&self) -> &Path {
+        &self.version_folder
+    }
+
+    /// The config's `default_model_filename` in the version folder, or else `usual_name` there.
+    pub fn model_file(&self, usual_name: &str) -> PathBuf {
+        let named = &self.config.default_model_filename;
+        self.version_folder.join(if named.is_empty() { usual_name } else { named })
+    }
+
+    /// How many processors the whole process may keep busy.
+    pub fn cpus(&self) -> usize {
+        self.cpus
+    }
+
+    /// How many instances will be made.
+    pub fn instances(&self) -> usize {
+        self.instances
+    }
+
+    /// Parses one of the config's `parameters`, and counts it as honoured.
+    pub fn parameter<T: FromStr<Err: Display>>(&self, key: &str) -> Result<Option<T>, BackendError> {
+        let field = format!("parameters[{key:?}]");
+        self.honour(&field);
+        let parse = |text: &str| {
+            let refuse = |error| Problem::new(&field, format!("parameter {key:?} cannot be {text:?}: {error}"));
+            text.trim().parse().map_err(|error| refuse(error).into())
+        };
+        self.config.parameter(key).map(parse).transpose()
+    }
+
+    /// Says that the backend acts on a field, such as `optimization.graph`, and on everything inside it.
+    pub fn honour(&self, field: &str) {
+        self.honoured().insert(field.to_owned());
+    }
+
+    /// Whether the backend acts on this field.
+    pub fn is_honoured(&self, field: &str) -> bool {
+        let honoured = self.honoured();
+        honoured.contains(field) || field.match_indices(['.', '[']).any(|(end, _)| honoured.contains(&field[..end]))
+    }
+
+    fn honoured(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.honoured.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What a model is told when it makes an instance.
+#[derive(Clone, Debug)]
+pub struct InstanceContext {
+    config: Arc<ModelConfig>,
+    index: usize,
+}
+
+impl InstanceContext {
+    /// The context of the instance with this number.
+    pub fn new(config: impl Into<Arc<ModelConfig>>, index: usize) -> Self {
+        Self { config: config.into(), index }
+    }
+
+    /// The complete config.
+    pub fn config(&self) -> &ModelConfig {
+        &self.config
+    }
+
+    /// Which of the model's instances this is, from 0.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+}

@@ -1,0 +1,96 @@
+//! The traits that a Larissa backend implements.
+//!
+//! A [`Backend`] loads a [`Model`], which holds the weights. A model makes [`Instance`]s, each of which runs one
+//! [`Batch`] at a time on a thread of its own. The engine checks requests, batches them and checks the outputs, so a
+//! backend only computes.
+//!
+//! ```
+//! use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext, Model};
+//! use larissa_backend::tensor::{Tensor, TensorMap};
+//!
+//! struct Scaling;
+//!
+//! #[derive(Clone)]
+//! struct Scale(f32);
+//!
+//! impl Backend for Scaling {
+//!     fn name(&self) -> &str {
+//!         "scale"
+//!     }
+//!
+//!     fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
+//!         Ok(Box::new(Scale(context.parameter("factor")?.unwrap_or(2.0))))
+//!     }
+//! }
+//!
+//! impl Model for Scale {
+//!     fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
+//!         Ok(Box::new(self.clone()))
+//!     }
+//! }
+//!
+//! impl Instance for Scale {
+//!     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
+//!         let x = batch.input("x")?;
+//!         let y = x.as_slice::<f32>()?.iter().map(|value| value * self.0).collect();
+//!         Ok([("y", Tensor::from_vec(x.shape(), y)?)].into())
+//!     }
+//! }
+//! ```
+
+mod batch;
+mod context;
+mod error;
+mod signature;
+
+pub use batch::Batch;
+pub use context::{InstanceContext, LoadContext};
+pub use error::{BackendError, ErrorKind};
+pub use larissa_config as config;
+pub use larissa_tensor as tensor;
+use larissa_tensor::TensorMap;
+pub use signature::{Signature, TensorSpec};
+
+/// A kind of model, such as ONNX.
+pub trait Backend: Send + Sync + 'static {
+    /// What a config's `backend` says to choose this one.
+    fn name(&self) -> &str;
+
+    /// What a config's `platform` says to choose this one, if Triton has such a name for it.
+    fn platform(&self) -> Option<&str> {
+        None
+    }
+
+    /// The usual name of the file in a version folder. A model that names no backend is recognised by it.
+    fn default_file(&self) -> Option<&str> {
+        None
+    }
+
+    /// How many instances a model gets on `cpus` processors when its config does not say.
+    fn default_instances(&self, cpus: usize) -> usize {
+        _ = cpus;
+        1
+    }
+
+    /// Reads one version of a model. Several may be loading at once.
+    fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError>;
+}
+
+/// One loaded version of a model: whatever its instances share. It is dropped after the last of them.
+pub trait Model: Send + Sync + 'static {
+    /// The tensors that the model's files declare, if they do. The engine completes and checks the config with it.
+    fn signature(&self) -> Option<Signature> {
+        None
+    }
+
+    /// Makes an instance. This is called on the thread that will run it, so the instance need not be `Send`.
+    fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError>;
+}
+
+/// Runs one batch at a time.
+pub trait Instance {
+    /// Returns at least the [wanted outputs](Batch::wanted_outputs), with as many rows as the inputs have.
+    ///
+    /// If a batch of several requests fails, each is run again alone, so that one caller cannot fail another.
+    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError>;
+}

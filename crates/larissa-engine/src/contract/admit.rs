@@ -1,0 +1,99 @@
+//! The one check of a request against its model, whichever front end it came through.
+
+use std::sync::Arc;
+
+use larissa_tensor::{DataType, Tensor};
+use smallvec::{SmallVec, smallvec};
+
+use super::shape::{matches, variable_sizes};
+use super::{Admitted, Contract, InputPort, Wanted};
+use crate::Request;
+use crate::error::brief;
+
+/// Equal for requests whose inputs can be merged.
+pub(crate) type ShapeGroup = SmallVec<[usize; 4]>;
+
+impl Contract {
+    pub(crate) fn admit(&self, request: Request) -> Result<Admitted, String> {
+        let mut inputs: SmallVec<[Option<Tensor>; 3]> = smallvec![None; self.inputs.len()];
+        let mut first: Option<(&str, usize)> = None;
+        for (name, tensor) in request.inputs {
+            let index = position("input", &name, self.inputs.iter().map(|port| &port.name))?;
+            let port = &self.inputs[index];
+            let rows = self.check_input(port, &tensor).map_err(|problem| format!("input {name:?} {problem}"))?;
+            let (other, other_rows) = *first.get_or_insert((&port.name, rows));
+            if rows != other_rows {
+                return Err(format!("input {name:?} has a batch size of {rows}, but {other:?} has {other_rows}"));
+            }
+            let tensor = port.layout.to_inside(tensor).map_err(|error| format!("input {name:?}: {error}"))?;
+            if inputs[index].replace(tensor).is_some() {
+                return Err(format!("input {name:?} is given twice"));
+            }
+        }
+        if let Some((port, _)) = self.inputs.iter().zip(&inputs).find(|(port, given)| !port.optional && given.is_none())
+        {
+            let InputPort { name, datatype, layout, .. } = port;
+            return Err(format!("input {name:?} is missing; expected {datatype} of shape {:?}", layout.outside));
+        }
+        Ok(Admitted { inputs, wanted: self.wanted(request.outputs)?, rows: first.map_or(1, |(_, rows)| rows) })
+    }
+
+    pub(crate) fn group_of(&self, request: &Admitted) -> ShapeGroup {
+        let mut group = ShapeGroup::new();
+        for (port, tensor) in self.inputs.iter().zip(&request.inputs) {
+            if port.optional {
+                group.push(tensor.is_some().into());
+            }
+            if let Some(tensor) = tensor.as_ref().filter(|_| self.batches() && !port.ragged) {
+                group.extend(variable_sizes(tensor.shape(), &port.layout.inside).skip(1));
+            }
+        }
+        group
+    }
+
+    /// Returns the number of rows.
+    fn check_input(&self, port: &InputPort, tensor: &Tensor) -> Result<usize, String> {
+        let (shape, expected) = (tensor.shape(), &port.layout.outside);
+        if tensor.datatype() != port.datatype {
+            return Err(format!("is {}, but the model expects {}", tensor.datatype(), port.datatype));
+        }
+        if !matches(shape, expected) {
+            let lacks_batch = self.batches() && matches(shape, &expected[1..]);
+            let hint = if lacks_batch { "; the first dimension is the batch, so put a 1 in front" } else { "" };
+            return Err(format!("has shape {shape:?}, but the model expects {expected:?}{hint}"));
+        }
+        match shape.first().filter(|_| self.batches()) {
+            None => Ok(1),
+            Some(&rows) if (1..=self.max_rows).contains(&rows) => Ok(rows),
+            Some(rows) => Err(format!("has a batch size of {rows}, but the model takes 1 to {}", self.max_rows)),
+        }
+    }
+
+    fn wanted(&self, asked: Vec<(String, Option<usize>)>) -> Result<SmallVec<[Wanted; 3]>, String> {
+        if asked.is_empty() {
+            return Ok((0..self.outputs.len()).map(|output| Wanted { output, top_classes: None }).collect());
+        }
+        let mut wanted = SmallVec::<[Wanted; 3]>::new();
+        for (name, top_classes) in asked {
+            let output = position("output", &name, self.outputs.iter().map(|port| &port.name))?;
+            let datatype = self.outputs[output].datatype;
+            if top_classes.is_some() && matches!(datatype, DataType::Bytes | DataType::Bool) {
+                return Err(format!("output {name:?} is {datatype}, and classification needs numbers"));
+            }
+            match wanted.iter().find(|earlier| earlier.output == output) {
+                None => wanted.push(Wanted { output, top_classes }),
+                Some(earlier) if earlier.top_classes == top_classes => {}
+                Some(_) => return Err(format!("output {name:?} is asked for twice, with different classification")),
+            }
+        }
+        Ok(wanted)
+    }
+}
+
+fn position<'a>(role: &str, name: &str, known: impl Iterator<Item = &'a Arc<str>> + Clone) -> Result<usize, String> {
+    let unknown = || {
+        let known: Vec<_> = known.clone().take(20).collect();
+        format!("there is no {role} {:?}; the {role}s are {known:?}", brief(name))
+    };
+    known.clone().position(|candidate| **candidate == *name).ok_or_else(unknown)
+}

@@ -1,0 +1,114 @@
+//! What a config promises about tensors, in the form that requests and batches are handled with.
+
+mod admit;
+mod classify;
+mod merge;
+mod shape;
+mod split;
+
+use std::sync::Arc;
+
+use larissa_config::{BatchInputKind, ModelConfig, Reshape};
+use larissa_tensor::{DataType, Tensor};
+use smallvec::SmallVec;
+
+pub(crate) use self::admit::ShapeGroup;
+use self::shape::Layout;
+
+pub(crate) struct Contract {
+    /// 0 where tensors have no batch dimension.
+    max_rows: usize,
+    inputs: Vec<InputPort>,
+    outputs: Vec<OutputPort>,
+    batch_inputs: Vec<BatchInputPort>,
+}
+
+struct InputPort {
+    name: Arc<str>,
+    datatype: DataType,
+    layout: Layout,
+    optional: bool,
+    ragged: bool,
+}
+
+struct OutputPort {
+    name: Arc<str>,
+    datatype: DataType,
+    layout: Layout,
+    sharing: Sharing,
+    labels: Vec<String>,
+}
+
+/// How an output is divided between the requests of a batch.
+#[derive(Clone, Copy)]
+enum Sharing {
+    Rows,
+    /// By the shapes of the input with this index.
+    LikeInput(usize),
+    /// Not at all: its shape is unknown, which rules out batching.
+    Whole,
+}
+
+struct BatchInputPort {
+    kind: BatchInputKind,
+    targets: Vec<Arc<str>>,
+    datatype: DataType,
+    source: usize,
+}
+
+/// A request that fits the contract.
+pub(crate) struct Admitted {
+    /// In the order of the contract's inputs, and in the model's shapes.
+    inputs: SmallVec<[Option<Tensor>; 3]>,
+    wanted: SmallVec<[Wanted; 3]>,
+    /// 1 where tensors have no batch dimension.
+    pub(crate) rows: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    output: usize,
+    top_classes: Option<usize>,
+}
+
+impl Contract {
+    /// `config` must be complete and valid, with `labels` for each of its outputs. `shapeless` names the outputs whose
+    /// `dims` are only a guess.
+    pub(crate) fn new(config: &ModelConfig, labels: Vec<Vec<String>>, shapeless: &[String]) -> Self {
+        let max_rows = usize::try_from(config.max_batch_size).unwrap_or(0);
+        let layout = |dims: &[i64], reshape: &Option<Reshape>| {
+            Layout::new(max_rows > 0, dims, reshape.as_ref().map(|reshape| reshape.shape.as_slice()))
+        };
+        let source = |names: &[String]| config.input.iter().position(|input| names.contains(&input.name)).unwrap_or(0);
+        let sharing = |name: &String| match config.batch_output.iter().find(|rule| rule.target_name.contains(name)) {
+            Some(rule) => Sharing::LikeInput(source(&rule.source_input)),
+            None if shapeless.contains(name) => Sharing::Whole,
+            None => Sharing::Rows,
+        };
+        let inputs = config.input.iter().map(|input| InputPort {
+            name: input.name.as_str().into(),
+            datatype: input.data_type.unwrap_or(DataType::Bytes),
+            layout: layout(&input.dims, &input.reshape),
+            optional: input.optional,
+            ragged: input.allow_ragged_batch && max_rows > 0,
+        });
+        let outputs = config.output.iter().zip(labels).map(|(output, labels)| OutputPort {
+            name: output.name.as_str().into(),
+            datatype: output.data_type.unwrap_or(DataType::Bytes),
+            layout: layout(&output.dims, &output.reshape),
+            sharing: sharing(&output.name),
+            labels,
+        });
+        let batch_inputs = config.batch_input.iter().map(|input| BatchInputPort {
+            kind: input.kind,
+            targets: input.target_name.iter().map(|name| name.as_str().into()).collect(),
+            datatype: input.data_type.unwrap_or(DataType::Int32),
+            source: source(&input.source_input),
+        });
+        Self { max_rows, inputs: inputs.collect(), outputs: outputs.collect(), batch_inputs: batch_inputs.collect() }
+    }
+
+    fn batches(&self) -> bool {
+        self.max_rows > 0
+    }
+}

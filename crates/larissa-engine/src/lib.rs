@@ -1,0 +1,37 @@
+//! Larissa's in-process API: load models, run requests, read statistics.
+//!
+//! The engine knows no sockets, no concrete backend and no async runtime. A request is checked on its caller's
+//! thread and queued; an instance's own thread pulls it in a batch, runs it and answers.
+//!
+//! ```no_run
+//! # async fn example(backend: impl larissa_backend::Backend) -> Result<(), Box<dyn std::error::Error>> {
+//! use larissa_engine::{Engine, ModelFolder, Request, Tensor};
+//!
+//! let engine = Engine::builder().backend(backend).build();
+//! engine.load(&ModelFolder::new("iris", "examples/models/iris"))?;
+//!
+//! let flower = Tensor::from_vec([1, 4], vec![5.1f32, 3.5, 1.4, 0.2])?;
+//! let request = Request::new().input("measurements", flower).top_classes("species", 1);
+//! let response = engine.model("iris", None)?.infer(request).await?;
+//! println!("{:?}", response.outputs.require("species")?);
+//! # Ok(())
+//! # }
+//! ```
+
+mod builder;
+mod contract;
+mod engine;
+mod error;
+mod load;
+mod request;
+mod serve;
+mod statistics;
+
+pub use builder::EngineBuilder;
+pub use engine::{Engine, ModelState, ModelStatus};
+pub use error::{Error, ErrorKind, LoadError};
+pub use larissa_repository::ModelFolder;
+pub use larissa_tensor::{DataType, Tensor, TensorMap};
+pub use request::{Request, Response};
+pub use serve::{Model, Submission};
+pub use statistics::{ComputeTimings, FailureReason, Histogram, Latencies, Statistics, Timing};

@@ -1,0 +1,52 @@
+use std::path::Path;
+
+use larissa_backend::Backend;
+use larissa_config::{ModelConfig, Problem, closest};
+
+use crate::builder::Settings;
+
+/// Finds the backend by `backend`, else by `platform`, else by the model's file, and writes it into the config.
+pub(super) fn choose<'a>(
+    config: &mut ModelConfig,
+    version_folder: &Path,
+    settings: &'a Settings,
+) -> Result<&'a dyn Backend, Problem> {
+    let backends = || settings.backends.iter().map(Box::as_ref);
+    let by_name = |field: &str, wanted: &str, name_of: fn(&dyn Backend) -> Option<&str>| {
+        let found = backends().find(|backend| name_of(*backend).is_some_and(|name| name.eq_ignore_ascii_case(wanted)));
+        found.ok_or_else(|| {
+            let known: Vec<_> = backends().filter_map(name_of).collect();
+            let help = closest(wanted, known.iter().copied())
+                .map_or_else(|| format!("this server has {known:?}"), |name| format!("did you mean {name:?}?"));
+            Problem::new(field, format!("there is no {field} {wanted:?}")).with_help(help)
+        })
+    };
+    let backend = if !config.backend.is_empty() {
+        by_name("backend", &config.backend, |backend| Some(backend.name()))?
+    } else if !config.platform.is_empty() {
+        by_name("platform", &config.platform, |backend| backend.platform())?
+    } else if settings.auto_complete {
+        backends().find(|backend| recognises(*backend, config, version_folder)).ok_or_else(|| {
+            let files: Vec<_> = backends().filter_map(Backend::default_file).collect();
+            let message = format!("no backend is named, and {} holds none of {files:?}", version_folder.display());
+            Problem::new("backend", message).with_help("set `backend` in config.pbtxt, or rename the model's file")
+        })?
+    } else {
+        return Err(Problem::new("backend", "no backend is named in a config.pbtxt, and auto-complete is off"));
+    };
+    config.backend = backend.name().to_owned();
+    if let Some(platform) = backend.platform() {
+        config.platform = platform.to_owned();
+    }
+    if config.default_model_filename.is_empty() {
+        config.default_model_filename = backend.default_file().unwrap_or_default().to_owned();
+    }
+    Ok(backend)
+}
+
+fn recognises(backend: &dyn Backend, config: &ModelConfig, version_folder: &Path) -> bool {
+    backend.default_file().is_some_and(|usual| match config.default_model_filename.as_str() {
+        "" => version_folder.join(usual).exists(),
+        named => Path::new(named).extension() == Path::new(usual).extension(),
+    })
+}

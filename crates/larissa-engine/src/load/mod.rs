@@ -1,0 +1,103 @@
+//! From a model's folder to running instances.
+
+mod agreement;
+mod backend;
+mod complete;
+mod instances;
+mod labels;
+mod support;
+mod warmup;
+
+use std::sync::Arc;
+
+use larissa_backend::{Backend, BackendError, LoadContext};
+use larissa_config::{ConfigFile, ModelConfig, Problem};
+use larissa_repository::ModelFolder;
+
+pub(crate) use self::warmup::Warmup;
+use crate::builder::Settings;
+use crate::contract::Contract;
+use crate::serve::{Core, catch_panic, spawn_instances};
+use crate::{LoadError, Model};
+
+/// Loads every version that should be live, or none.
+pub(crate) fn load_model(folder: &ModelFolder, settings: &Settings) -> Result<Vec<Model>, LoadError> {
+    let source = folder.open()?;
+    let loader = Loader { folder, settings, file: source.config.unwrap_or_default() };
+    source.notes.iter().for_each(|note| loader.warn(note));
+
+    let mut config = loader.file.config().clone();
+    loader.refuse([config.problems(), support::unsupported(&config, folder.name())].concat())?;
+    config.name = folder.name().to_owned();
+    let newest = folder.version_path(source.versions.last().copied().unwrap_or_default());
+    let backend = backend::choose(&mut config, &newest, settings).map_err(|problem| loader.explain([problem]))?;
+    let instances =
+        instances::place(&mut config, backend, settings.cpus).map_err(|problem| loader.explain([problem]))?;
+
+    let mut models = Vec::new();
+    for &version in &source.versions {
+        match loader.load_version(config.clone(), backend, version, instances) {
+            Ok(model) => models.push(model),
+            Err(error) => {
+                models.iter().for_each(Model::stop);
+                return Err(error);
+            }
+        }
+    }
+    Ok(models)
+}
+
+struct Loader<'a> {
+    folder: &'a ModelFolder,
+    settings: &'a Settings,
+    file: ConfigFile,
+}
+
+impl Loader<'_> {
+    fn load_version(
+        &self,
+        mut config: ModelConfig,
+        backend: &dyn Backend,
+        version: u64,
+        instances: usize,
+    ) -> Result<Model, LoadError> {
+        let failed = |error: BackendError| match error.problem() {
+            Some(problem) => self.explain([problem.clone()]),
+            None => LoadError::Backend { version: version.to_string(), error },
+        };
+        let context = LoadContext::new(config.clone(), self.folder.version_path(version))
+            .with_cpus(self.settings.cpus)
+            .with_instances(instances);
+        let weights: Arc<dyn larissa_backend::Model> = catch_panic(|| backend.load(&context)).map_err(failed)?.into();
+        let signature = catch_panic(|| Ok(weights.signature())).map_err(failed)?;
+
+        let shapeless =
+            complete::tensors(&mut config, signature.as_ref(), self.settings).map_err(|p| self.explain([p]))?;
+        self.refuse(config.problems())?;
+        self.refuse(signature.map(|signature| agreement::disagreements(&config, &signature)).unwrap_or_default())?;
+        let (labels, doubts) = labels::read(&config, self.folder.path()).map_err(|problem| self.explain([problem]))?;
+        for problem in doubts.iter().chain(&support::without_effect(&config, &context)) {
+            self.warn(&self.file.explain(problem));
+        }
+        complete::defaults(&mut config);
+
+        let contract = Contract::new(&config, labels, &shapeless);
+        let warmups =
+            warmup::prepare(&config, &contract, self.folder.path()).map_err(|problem| self.explain([problem]))?;
+        let core = Core::new(config, version.to_string(), contract, self.settings);
+        spawn_instances(core, weights, instances, warmups).map_err(failed)
+    }
+
+    fn explain(&self, problems: impl IntoIterator<Item = Problem>) -> LoadError {
+        const MOST_SHOWN: usize = 20;
+        LoadError::Config(problems.into_iter().take(MOST_SHOWN).map(|problem| self.file.explain(&problem)).collect())
+    }
+
+    fn refuse(&self, problems: Vec<Problem>) -> Result<(), LoadError> {
+        if problems.is_empty() { Ok(()) } else { Err(self.explain(problems)) }
+    }
+
+    fn warn(&self, warning: &dyn std::fmt::Display) {
+        tracing::warn!("model {:?}: {warning}", self.folder.name());
+    }
+}

@@ -1,0 +1,93 @@
+//! Settings that this engine does not act on. Those that would change answers stop the load; the rest are reported.
+
+use larissa_backend::LoadContext;
+use larissa_config::{ModelConfig, Problem, StreamPriority};
+
+pub(super) fn unsupported(config: &ModelConfig, folder_name: &str) -> Vec<Problem> {
+    let features = [
+        ("sequence_batching", config.sequence_batching.is_some()),
+        ("ensemble_scheduling", config.ensemble_scheduling.is_some()),
+        ("model_transaction_policy.decoupled", config.model_transaction_policy.as_ref().is_some_and(|p| p.decoupled)),
+        ("model_repository_agents", config.model_repository_agents.as_ref().is_some_and(|a| !a.agents.is_empty())),
+    ];
+    let used = features.into_iter().filter(|(_, used)| *used);
+    let mut problems: Vec<_> =
+        used.map(|(field, _)| Problem::new(field, format!("{field} is not supported"))).collect();
+    if !config.name.is_empty() && config.name != folder_name {
+        let message = format!("the config names the model {:?}, but its folder is {folder_name:?}", config.name);
+        problems.push(Problem::new("name", message).with_help("remove `name`, or make the two the same"));
+    }
+    problems
+}
+
+pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec<Problem> {
+    let mut fields = Fields(config.parameters.keys().map(|key| format!("parameters[{key:?}]")).collect());
+    fields.add(
+        "",
+        [
+            ("runtime", !config.runtime.is_empty()),
+            ("cc_model_filenames", !config.cc_model_filenames.is_empty()),
+            ("model_operations", config.model_operations.is_some()),
+            ("model_metrics", config.model_metrics.is_some()),
+            ("response_cache", config.response_cache.as_ref().is_some_and(|cache| cache.enable)),
+        ],
+    );
+    if let Some(batching) = &config.dynamic_batching {
+        fields.add(
+            "dynamic_batching.",
+            [
+                (
+                    "max_queue_delay_microseconds",
+                    batching.max_queue_delay_microseconds > 0 && config.max_batch_size < 2,
+                ),
+                ("default_priority_level", batching.default_priority_level > 0 && batching.priority_levels == 0),
+                ("priority_queue_policy", !batching.priority_queue_policy.is_empty() && batching.priority_levels == 0),
+            ],
+        );
+    }
+    if let Some(optimization) = &config.optimization {
+        fields.add(
+            "optimization.",
+            [
+                ("graph", optimization.graph.is_some()),
+                ("priority", optimization.priority != StreamPriority::Default),
+                ("cuda", optimization.cuda.is_some()),
+                ("execution_accelerators", optimization.execution_accelerators.is_some()),
+                ("input_pinned_memory", optimization.input_pinned_memory.is_some()),
+                ("output_pinned_memory", optimization.output_pinned_memory.is_some()),
+                ("gather_kernel_buffer_threshold", optimization.gather_kernel_buffer_threshold > 0),
+                ("eager_batching", optimization.eager_batching),
+            ],
+        );
+    }
+    for (index, group) in config.instance_group.iter().enumerate() {
+        fields.add(
+            &format!("instance_group[{index}]."),
+            [
+                ("rate_limiter", group.rate_limiter.is_some()),
+                ("secondary_devices", !group.secondary_devices.is_empty()),
+                ("profile", !group.profile.is_empty()),
+                ("host_policy", !group.host_policy.is_empty()),
+            ],
+        );
+    }
+    let inputs = config.input.iter().map(|t| ("input", t.is_shape_tensor, t.is_non_linear_format_io));
+    let outputs = config.output.iter().map(|t| ("output", t.is_shape_tensor, t.is_non_linear_format_io));
+    for (index, (list, is_shape, non_linear)) in inputs.enumerate().chain(outputs.enumerate()) {
+        fields.add(
+            &format!("{list}[{index}]."),
+            [("is_shape_tensor", is_shape), ("is_non_linear_format_io", non_linear)],
+        );
+    }
+    let ignored = fields.0.into_iter().filter(|field| !context.is_honoured(field));
+    ignored.map(|field| Problem::new(&field, format!("{field} has no effect on this model"))).collect()
+}
+
+/// The paths of the fields that are set.
+struct Fields(Vec<String>);
+
+impl Fields {
+    fn add<const N: usize>(&mut self, prefix: &str, fields: [(&str, bool); N]) {
+        self.0.extend(fields.into_iter().filter(|(_, set)| *set).map(|(name, _)| format!("{prefix}{name}")));
+    }
+}

@@ -1,0 +1,69 @@
+use std::time::{Duration, Instant};
+
+use larissa_tensor::{Tensor, TensorMap};
+
+/// What to run a model on, and how urgently.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub(crate) inputs: Vec<(String, Tensor)>,
+    pub(crate) outputs: Vec<(String, Option<usize>)>,
+    pub(crate) urgency: Urgency,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Urgency {
+    pub(crate) priority: Option<u64>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) deadline: Option<Instant>,
+}
+
+impl Request {
+    /// A request with no inputs yet, which asks for every output until some are named.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an input. If the model batches, its first dimension is the number of rows.
+    pub fn input(mut self, name: impl Into<String>, tensor: Tensor) -> Self {
+        self.inputs.push((name.into(), tensor));
+        self
+    }
+
+    /// Asks for an output.
+    pub fn output(mut self, name: impl Into<String>) -> Self {
+        self.outputs.push((name.into(), None));
+        self
+    }
+
+    /// Asks for the `count` largest elements in each row of an output, as `score:index:label` strings.
+    pub fn top_classes(mut self, name: impl Into<String>, count: usize) -> Self {
+        self.outputs.push((name.into(), Some(count)));
+        self
+    }
+
+    /// The priority level, where 1 is the highest. One that the model does not have means its default.
+    pub fn priority(mut self, level: impl Into<Option<u64>>) -> Self {
+        self.urgency.priority = level.into();
+        self
+    }
+
+    /// The longest wait in the queue. It counts only where the config sets `allow_timeout_override`.
+    pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
+        self.urgency.timeout = timeout.into();
+        self
+    }
+
+    /// When the caller stops listening. The request never starts to run after it.
+    pub fn deadline(mut self, deadline: impl Into<Option<Instant>>) -> Self {
+        self.urgency.deadline = deadline.into();
+        self
+    }
+}
+
+/// A model's answer to a [`Request`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Response {
+    /// The outputs asked for, in that order, or else all of them in the config's order.
+    pub outputs: TensorMap,
+}

@@ -1,0 +1,161 @@
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use larissa_config::ModelConfig;
+use larissa_scheduler::{DynamicBatcher, Scheduler, Ticket};
+
+use super::job::Job;
+use super::outbox::Outbox;
+use super::queue::{batching_options, merges_requests};
+use crate::builder::Settings;
+use crate::contract::Contract;
+use crate::{Error, ErrorKind, Request, Response, Statistics};
+
+/// One loaded version of a model. It stays loaded for as long as the engine or any clone of this handle holds it.
+#[derive(Clone)]
+pub struct Model {
+    running: Arc<Running>,
+}
+
+struct Running {
+    core: Arc<Core>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+/// What a model's handles and its instances' threads share.
+pub(crate) struct Core {
+    pub(super) config: Arc<ModelConfig>,
+    version: String,
+    pub(super) contract: Contract,
+    pub(super) scheduler: Scheduler<DynamicBatcher<Job>>,
+    pub(super) outbox: Arc<Outbox>,
+}
+
+impl Core {
+    pub(crate) fn new(config: ModelConfig, version: String, contract: Contract, settings: &Settings) -> Self {
+        let in_order = config.dynamic_batching.as_ref().is_some_and(|batching| batching.preserve_ordering);
+        let outbox = Arc::new(Outbox::new(&config.name, in_order, settings.recent_latencies));
+        let batcher = DynamicBatcher::new(batching_options(&config, settings.queue_capacity));
+        let expired = Arc::clone(&outbox);
+        let scheduler = Scheduler::new(batcher, move |job| expired.expire(job));
+        Self { config: Arc::new(config), version, contract, scheduler, outbox }
+    }
+}
+
+impl Model {
+    pub(super) fn new(core: Arc<Core>, threads: Vec<JoinHandle<()>>) -> Self {
+        Self { running: Arc::new(Running { core, threads: Mutex::new(threads) }) }
+    }
+
+    /// The model's name.
+    pub fn name(&self) -> &str {
+        &self.config().name
+    }
+
+    /// Which version this is.
+    pub fn version(&self) -> &str {
+        &self.running.core.version
+    }
+
+    /// Its config, with every default filled in.
+    pub fn config(&self) -> &ModelConfig {
+        &self.running.core.config
+    }
+
+    /// What it has done so far. A request is counted before its caller gets the answer.
+    pub fn statistics(&self) -> Statistics {
+        let core = &self.running.core;
+        Statistics { queued: core.scheduler.queued(), ..core.outbox.statistics() }
+    }
+
+    /// Queues a request at once, and waits for its answer under any executor. Dropping the future cancels it.
+    pub fn infer(&self, request: Request) -> impl Future<Output = Result<Response, Error>> + Send + use<> {
+        let (sender, receiver) = futures_channel::oneshot::channel();
+        let submitted = self.submit(request, |outcome| _ = sender.send(outcome));
+        async move {
+            let submission = submitted?;
+            let Ok(outcome) = receiver.await else {
+                return Err(Error::new(ErrorKind::Internal, &submission.core.config.name, "the request was lost"));
+            };
+            submission.detach();
+            outcome
+        }
+    }
+
+    /// Queues a request. Unless this fails or the request is cancelled, `reply` is called once, on another thread.
+    ///
+    /// `reply` should be quick, because an instance waits for it. Under `preserve_ordering`, replies are called in the
+    /// order of submission.
+    pub fn submit(
+        &self,
+        request: Request,
+        reply: impl FnOnce(Result<Response, Error>) + Send + 'static,
+    ) -> Result<Submission, Error> {
+        let core = &self.running.core;
+        let (arrived, urgency) = (Instant::now(), request.urgency);
+        let request = core.contract.admit(request).map_err(|e| Error::new(ErrorKind::InvalidInput, self.name(), e))?;
+        let job = Job {
+            group: core.contract.group_of(&request),
+            size: if merges_requests(&core.config) { request.rows } else { 1 },
+            request,
+            urgency,
+            arrived,
+            reply: core.outbox.expect(Box::new(reply)),
+        };
+        let ticket = core.scheduler.submit(job).map_err(|refused| core.outbox.refuse(refused))?;
+        Ok(Submission { core: Arc::clone(core), ticket: Some(ticket) })
+    }
+
+    pub(crate) fn hurry(&self) {
+        self.running.core.scheduler.hurry();
+    }
+
+    /// Refuses new requests and waits for the instances to finish the rest.
+    pub(crate) fn stop(&self) {
+        self.running.core.scheduler.close();
+        let threads = std::mem::take(&mut *self.running.threads.lock().unwrap_or_else(PoisonError::into_inner));
+        threads.into_iter().for_each(|thread| _ = thread.join());
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("name", &self.name()).field("version", &self.version()).finish()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.core.scheduler.close();
+    }
+}
+
+/// A request that has been queued. Dropping this cancels it, unless it has started to run.
+#[must_use = "dropping a submission cancels its request"]
+pub struct Submission {
+    core: Arc<Core>,
+    ticket: Option<Ticket>,
+}
+
+impl Submission {
+    /// Lets the request run with nobody holding on to it.
+    pub fn detach(mut self) {
+        self.ticket = None;
+    }
+}
+
+impl Drop for Submission {
+    fn drop(&mut self) {
+        if let Some(job) = self.ticket.and_then(|ticket| self.core.scheduler.withdraw(ticket)) {
+            self.core.outbox.cancel(job);
+        }
+    }
+}
+
+impl fmt::Debug for Submission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Submission").field("model", &self.core.config.name).finish_non_exhaustive()
+    }
+}
