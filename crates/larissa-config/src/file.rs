@@ -24,7 +24,8 @@ impl ConfigFile {
         let path = path.as_ref();
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-        let parsed = read.map_err(|e| ConfigError::new(format!("cannot read it: {e}"))).and_then(|_| Self::parse(bytes));
+        let parsed =
+            read.map_err(|e| ConfigError::new(format!("cannot read it: {e}"))).and_then(|_| Self::parse(bytes));
         parsed.map(|file| Self { path: Some(path.to_owned()), ..file }).map_err(|error| error.in_file(Some(path)))
     }
 

@@ -119,7 +119,8 @@ impl Check<'_> {
             (fixed, sizes.iter().filter(|&&size| size < 0).count())
         };
         if let Some(shape) = shape.filter(|shape| volume(shape) != volume(dims)) {
-            let message = format!("{tensor} has dims {dims:?} and reshape {shape:?}, which hold different numbers of elements");
+            let message =
+                format!("{tensor} has dims {dims:?} and reshape {shape:?}, which hold different numbers of elements");
             self.fail(format!("{field}.reshape"), message);
         }
     }

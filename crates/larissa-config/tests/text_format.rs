@@ -19,7 +19,10 @@ fn parse(text: &str) -> ModelConfig {
 #[test]
 fn every_spelling_of_a_value_is_read() {
     let same = [
-        ("max_batch_size: 16", &["max_batch_size: 0x10;", "max_batch_size:020,", "max_batch_size: 0 max_batch_size: 16"][..]),
+        (
+            "max_batch_size: 16",
+            &["max_batch_size: 0x10;", "max_batch_size:020,", "max_batch_size: 0 max_batch_size: 16"][..],
+        ),
         ("input { dims: [-1, 2] }", &["input: < dims: - 1 dims: [] dims: [2] >", "input [{dims:[-1,2]}]"]),
         ("input { data_type: TYPE_FP32 }", &["input { data_type: 11 }", "INPUT { Data_Type: type_fp32 }"]),
         ("input { optional: true }", &["input { optional: True }", "input { optional: t }", "input { optional: 1 }"]),
@@ -92,7 +95,10 @@ fn each_mistake_has_its_own_message() {
 
 #[test]
 fn a_file_over_the_limit_is_refused() {
-    assert_eq!(ConfigFile::parse(vec![b' '; MAX_FILE_BYTES + 1]).unwrap_err().message(), "a config may be at most 4 MiB");
+    assert_eq!(
+        ConfigFile::parse(vec![b' '; MAX_FILE_BYTES + 1]).unwrap_err().message(),
+        "a config may be at most 4 MiB"
+    );
 }
 
 #[test]

@@ -23,7 +23,8 @@ impl Serialize for NamedTensor {
         let data = values_of(&tensor).filter(|values| !values.contains(&Value::Null)).ok_or_else(|| {
             ser::Error::custom(format_args!("tensor {name:?} holds NaN, infinity or bytes that are not UTF-8"))
         })?;
-        Wire { name, datatype: tensor.datatype(), shape: tensor.shape().to_vec(), parameters, data }.serialize(serializer)
+        Wire { name, datatype: tensor.datatype(), shape: tensor.shape().to_vec(), parameters, data }
+            .serialize(serializer)
     }
 }
 
@@ -91,8 +92,12 @@ fn tensor_of(datatype: DataType, shape: &[usize], values: &[Value]) -> Result<Te
         DataType::Int16 => Tensor::from_vec(shape, all(values, exact::<i16>)?),
         DataType::Int32 => Tensor::from_vec(shape, all(values, exact::<i32>)?),
         DataType::Int64 => Tensor::from_vec(shape, all(values, exact::<i64>)?),
-        DataType::Fp16 => Tensor::from_vec(shape, all(values, |v| exact(v).map(f16::from_f64).filter(|v| v.is_finite()))?),
-        DataType::Bf16 => Tensor::from_vec(shape, all(values, |v| exact(v).map(bf16::from_f64).filter(|v| v.is_finite()))?),
+        DataType::Fp16 => {
+            Tensor::from_vec(shape, all(values, |v| exact(v).map(f16::from_f64).filter(|v| v.is_finite()))?)
+        }
+        DataType::Bf16 => {
+            Tensor::from_vec(shape, all(values, |v| exact(v).map(bf16::from_f64).filter(|v| v.is_finite()))?)
+        }
         DataType::Fp32 => Tensor::from_vec(shape, all(values, |v| exact::<f32>(v).filter(|v| v.is_finite()))?),
         DataType::Fp64 => Tensor::from_vec(shape, all(values, exact::<f64>)?),
         _ => Tensor::from_strings(shape, all(values, Value::as_str)?),

@@ -77,7 +77,8 @@ fn bytes_that_are_not_text_point_to_binary() {
 #[test]
 fn floats_parse_exactly_as_the_standard_library_does() {
     let mut rng = Rng::with_seed(3);
-    let mut texts: Vec<String> = ["-0", "0e99", "1e22", "1E+23", "9007199254740993", "7.038531e-26"].map(Into::into).into();
+    let mut texts: Vec<String> =
+        ["-0", "0e99", "1e22", "1E+23", "9007199254740993", "7.038531e-26"].map(Into::into).into();
     for _ in 0..20_000 {
         let single = f32::from_bits(rng.u32(0x2800_0000..0x5800_0000));
         let midpoint = f64::midpoint(single.into(), single.next_up().into());
@@ -92,7 +93,9 @@ fn floats_parse_exactly_as_the_standard_library_does() {
     }
     let (shape, data) = (format!("[{}]", texts.len()), format!("[{}]", texts.join(",")));
     let (singles, doubles) = (input("FP32", &shape, &data).unwrap(), input("FP64", &shape, &data).unwrap());
-    for ((text, single), double) in texts.iter().zip(singles.as_slice::<f32>().unwrap()).zip(doubles.as_slice::<f64>().unwrap()) {
+    for ((text, single), double) in
+        texts.iter().zip(singles.as_slice::<f32>().unwrap()).zip(doubles.as_slice::<f64>().unwrap())
+    {
         assert_eq!(single.to_bits(), text.parse::<f32>().unwrap().to_bits(), "{text}");
         assert_eq!(double.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{text}");
     }
@@ -151,7 +154,8 @@ fn messages_survive_both_codecs_in_every_combination() {
 
         let mut response = InferResponse::new(text(&mut rng), text(&mut rng));
         (response.id, response.parameters, response.outputs) = (request.id, request.parameters, request.inputs);
-        let encoded = encode_response(&response, &rng.choice([BinaryOutputs::all(), BinaryOutputs::default()]).unwrap());
+        let encoded =
+            encode_response(&response, &rng.choice([BinaryOutputs::all(), BinaryOutputs::default()]).unwrap());
         let length = encoded.as_ref().unwrap().header_length();
         assert_eq!(decode_response(encoded.unwrap().into_bytes(), length).unwrap(), response);
         assert_eq!(decode_response(serde_json::to_vec(&response).unwrap().into(), None).unwrap(), response);

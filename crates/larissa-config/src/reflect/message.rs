@@ -14,7 +14,9 @@ pub(crate) trait Message {
     fn rival_of(&self, name: &str) -> Option<&'static str> {
         let oneof = Some(self.oneof()).filter(|oneof| oneof.contains(&name))?;
         let mut fields = self.names().iter().zip(self.fields());
-        fields.find(|(other, field)| **other != name && oneof.contains(other) && field.is_set()).map(|(other, _)| *other)
+        fields
+            .find(|(other, field)| **other != name && oneof.contains(other) && field.is_set())
+            .map(|(other, _)| *other)
     }
 }
 

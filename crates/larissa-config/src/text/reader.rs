@@ -91,7 +91,11 @@ impl<'a> Reader<'a> {
     }
 
     /// One element or a `[list]` of them. `first_index` is how many the field has already.
-    pub(crate) fn elements(&mut self, first_index: usize, element: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    pub(crate) fn elements(
+        &mut self,
+        first_index: usize,
+        element: &mut dyn FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let listed = self.eat('[');
         if listed && self.eat(']') {
             return Ok(());
@@ -133,7 +137,9 @@ impl<'a> Reader<'a> {
     pub(crate) fn float(&mut self) -> Result<f64> {
         let (negative, lexeme) = self.signed()?;
         let value = if let Token::Number(text) | Token::Word(text) = lexeme.token { float_value(text) } else { None };
-        value.map(|value| if negative { -value } else { value }).ok_or_else(|| self.unexpected_value(&lexeme, "a number"))
+        value
+            .map(|value| if negative { -value } else { value })
+            .ok_or_else(|| self.unexpected_value(&lexeme, "a number"))
     }
 
     pub(crate) fn boolean(&mut self) -> Result<bool> {
@@ -167,12 +173,15 @@ impl<'a> Reader<'a> {
         let lexeme = self.advance()?;
         let chosen = match lexeme.token {
             Token::Word(word) => names.iter().position(|name| name.eq_ignore_ascii_case(word)),
-            Token::Number(text) => integer_value(text).and_then(|n| usize::try_from(n).ok()).filter(|&n| n < names.len()),
+            Token::Number(text) => {
+                integer_value(text).and_then(|n| usize::try_from(n).ok()).filter(|&n| n < names.len())
+            }
             _ => return Err(self.unexpected_value(&lexeme, &format!("one of {}", names.join(", ")))),
         };
         chosen.ok_or_else(|| {
             let written = &self.source[lexeme.span.clone()];
-            let error = self.error(lexeme.span, format!("`{}` is not a value of `{}`", brief(written), self.field_name()));
+            let error =
+                self.error(lexeme.span, format!("`{}` is not a value of `{}`", brief(written), self.field_name()));
             error.with_help(did_you_mean(&common_spelling(written), names))
         })
     }

@@ -50,9 +50,10 @@ impl TryFrom<pb::ModelInferResponse> for InferResponse {
     type Error = ProtocolError;
 
     fn try_from(response: pb::ModelInferResponse) -> Result<Self, ProtocolError> {
-        let outputs = response.outputs.into_iter().map(|InferOutputTensor { name, datatype, shape, parameters, contents }| {
-            InferInputTensor { name, datatype, shape, parameters, contents }
-        });
+        let outputs =
+            response.outputs.into_iter().map(|InferOutputTensor { name, datatype, shape, parameters, contents }| {
+                InferInputTensor { name, datatype, shape, parameters, contents }
+            });
         Ok(Self {
             id: response.id,
             model_name: response.model_name,

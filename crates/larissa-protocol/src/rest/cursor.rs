@@ -150,7 +150,9 @@ impl<'a> Cursor<'a> {
     fn skip_nested(&mut self, depth_left: usize) -> Result<()> {
         let rest = self.rest();
         match rest.first() {
-            Some(b'[' | b'{') if depth_left == 0 => Err(self.expected(format!("at most {MAX_DEPTH} levels of nesting"))),
+            Some(b'[' | b'{') if depth_left == 0 => {
+                Err(self.expected(format!("at most {MAX_DEPTH} levels of nesting")))
+            }
             Some(b'[') => self.list("a list", |cursor| cursor.skip_nested(depth_left - 1)),
             Some(b'{') => self.object("an object", |cursor, _| cursor.skip_nested(depth_left - 1)),
             Some(b'"') => self.string("a string").map(drop),

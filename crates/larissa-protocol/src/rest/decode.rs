@@ -16,7 +16,9 @@ pub fn decode_request(body: Bytes, header_length: Option<usize>) -> Result<Infer
         match key {
             "id" => request.id = cursor.string("a string for `id`")?.into_owned(),
             "parameters" => request.parameters = read_parameters(cursor)?,
-            "inputs" => inputs = Some(entries(cursor, "a list for `inputs`", |cursor| tensor(cursor, "input", binary))?),
+            "inputs" => {
+                inputs = Some(entries(cursor, "a list for `inputs`", |cursor| tensor(cursor, "input", binary))?)
+            }
             "outputs" => request.outputs = entries(cursor, "a list for `outputs`", requested_output)?,
             _ => cursor.skip_value()?,
         }
@@ -52,10 +54,16 @@ fn envelope(
 ) -> Result<()> {
     let length = header_length.unwrap_or(body.len());
     let Some(json) = body.get(..length) else {
-        return Err(ProtocolError::Message(format!("{HEADER_LENGTH} is {length}, but the body has {} bytes", body.len())));
+        return Err(ProtocolError::Message(format!(
+            "{HEADER_LENGTH} is {length}, but the body has {} bytes",
+            body.len()
+        )));
     };
     let (mut cursor, mut binary) = (Cursor::new(json), body.slice(length..));
-    cursor.object("an object", |cursor, key| if cursor.eat("null") { Ok(()) } else { member(cursor, key, &mut binary) })?;
+    cursor.object(
+        "an object",
+        |cursor, key| if cursor.eat("null") { Ok(()) } else { member(cursor, key, &mut binary) },
+    )?;
     cursor.finish()?;
     match binary.len() {
         0 => Ok(()),
@@ -104,7 +112,10 @@ fn requested_output(cursor: &mut Cursor<'_>) -> Result<RequestedOutput> {
         "parameters" => read_parameters(cursor).map(|read| parameters = read),
         _ => cursor.skip_value(),
     })?;
-    Ok(RequestedOutput { name: name.ok_or_else(|| ProtocolError::Message("an output has no `name`".into()))?, parameters })
+    Ok(RequestedOutput {
+        name: name.ok_or_else(|| ProtocolError::Message("an output has no `name`".into()))?,
+        parameters,
+    })
 }
 
 fn tensor(cursor: &mut Cursor<'_>, role: &'static str, binary: &mut Bytes) -> Result<NamedTensor> {
@@ -197,8 +208,8 @@ fn read_shape(cursor: &mut Cursor<'_>) -> Result<Vec<usize>> {
             return Err(cursor.expected(format!("at most {MAX_RANK} dimensions in `shape`")));
         }
         let size = Decimal::scan(cursor.rest()).and_then(|number| Some((number.to_integer()?, number.len())));
-        let (size, length) =
-            size.ok_or_else(|| cursor.expected(format!("a size of 0 or more for dimension {} of `shape`", shape.len())))?;
+        let (size, length) = size
+            .ok_or_else(|| cursor.expected(format!("a size of 0 or more for dimension {} of `shape`", shape.len())))?;
         cursor.advance(length);
         shape.push(size);
         Ok(())

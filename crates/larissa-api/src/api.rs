@@ -1,0 +1,106 @@
+use larissa_engine::{DataType, Engine, Model};
+use larissa_protocol::{ModelMetadata, ServerMetadata, StatisticsResponse, TensorMetadata};
+use tokio_util::sync::CancellationToken;
+
+use crate::{ApiError, Status, statistics};
+
+const EXTENSIONS: [&str; 5] =
+    ["binary_tensor_data", "classification", "model_configuration", "schedule_policy", "statistics"];
+
+/// An engine, as a V2 server. Clones share the engine.
+#[derive(Clone)]
+pub struct Api {
+    engine: Engine,
+    name: String,
+    strict_readiness: bool,
+    draining: CancellationToken,
+}
+
+impl Api {
+    /// Serves an engine's models.
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, name: "larissa".to_owned(), strict_readiness: true, draining: CancellationToken::new() }
+    }
+
+    /// The name in the server's metadata.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Whether one model's failure to load makes the whole server not ready. On by default, as in Triton.
+    pub fn strict_readiness(mut self, strict: bool) -> Self {
+        self.strict_readiness = strict;
+        self
+    }
+
+    /// The engine behind it.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Begins a shutdown: the server turns not ready, held batches leave, and streams end once they are answered.
+    pub fn drain(&self) {
+        self.engine.drain();
+        self.draining.cancel();
+    }
+
+    /// Completes once [`drain`](Self::drain) has been called.
+    pub fn draining(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.draining.clone().cancelled_owned()
+    }
+
+    /// Whether the server should be sent traffic, or why not.
+    pub fn readiness(&self) -> Result<(), ApiError> {
+        if self.engine.is_draining() {
+            return Err(ApiError::new(Status::Unavailable, "the server is shutting down"));
+        }
+        if self.strict_readiness && !self.engine.all_models_ready() {
+            return Err(ApiError::new(Status::Unavailable, "a model failed to load, and readiness is strict"));
+        }
+        Ok(())
+    }
+
+    /// The server's name, version and extensions.
+    pub fn server_metadata(&self) -> ServerMetadata {
+        let mut metadata = ServerMetadata::default();
+        metadata.name.clone_from(&self.name);
+        metadata.version = env!("CARGO_PKG_VERSION").to_owned();
+        metadata.extensions = EXTENSIONS.map(String::from).into();
+        metadata
+    }
+
+    /// One version of a model, or with `None` its newest.
+    pub fn model(&self, name: &str, version: Option<&str>) -> Result<Model, ApiError> {
+        Ok(self.engine.model(name, version)?)
+    }
+
+    /// A model's tensors, and either all its versions or the one asked for.
+    pub fn model_metadata(&self, name: &str, version: Option<&str>) -> Result<ModelMetadata, ApiError> {
+        let model = self.model(name, version)?;
+        let config = model.config();
+        let describe = |name: &str, datatype: Option<DataType>, dims: &[i64]| {
+            let shape: Vec<_> = (config.max_batch_size > 0).then_some(-1).into_iter().chain(dims.to_vec()).collect();
+            Some(TensorMetadata::new(name, datatype?, shape))
+        };
+        let mut metadata = ModelMetadata::default();
+        metadata.name = name.to_owned();
+        metadata.versions = self.selected(name, version)?.iter().map(|model| model.version().to_owned()).collect();
+        metadata.platform.clone_from(if config.platform.is_empty() { &config.backend } else { &config.platform });
+        metadata.inputs = config.input.iter().filter_map(|t| describe(&t.name, t.data_type, &t.dims)).collect();
+        metadata.outputs = config.output.iter().filter_map(|t| describe(&t.name, t.data_type, &t.dims)).collect();
+        Ok(metadata)
+    }
+
+    /// The statistics of one version, of one model, or with no name of every model.
+    pub fn statistics(&self, name: Option<&str>, version: Option<&str>) -> Result<StatisticsResponse, ApiError> {
+        let models = name.map_or_else(|| Ok(self.engine.models()), |name| self.selected(name, version))?;
+        let mut response = StatisticsResponse::default();
+        response.model_stats = models.iter().map(statistics::of_model).collect();
+        Ok(response)
+    }
+
+    fn selected(&self, name: &str, version: Option<&str>) -> Result<Vec<Model>, ApiError> {
+        Ok(if version.is_some() { vec![self.engine.model(name, version)?] } else { self.engine.versions(name)? })
+    }
+}

@@ -1,0 +1,69 @@
+use std::fmt::Display;
+
+use larissa_engine::ErrorKind;
+use larissa_protocol::ProtocolError;
+
+/// A call that failed, with the message for its caller.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    status: Status,
+    message: String,
+}
+
+/// How a call failed. Each variant gives its HTTP status and its gRPC code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// 400, `INVALID_ARGUMENT`.
+    InvalidArgument,
+    /// 403, `PERMISSION_DENIED`.
+    Forbidden,
+    /// 404, `NOT_FOUND`.
+    NotFound,
+    /// 404, since it is part of the path; `INVALID_ARGUMENT`.
+    InvalidVersion,
+    /// 500, `INTERNAL`.
+    Internal,
+    /// 503, `UNAVAILABLE`.
+    Unavailable,
+    /// 504, `DEADLINE_EXCEEDED`.
+    DeadlineExceeded,
+}
+
+impl ApiError {
+    /// An error with any status.
+    pub fn new(status: Status, message: impl Display) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    /// Something is wrong with a request to this model.
+    pub fn invalid(model: &str, detail: impl Display) -> Self {
+        Self::new(Status::InvalidArgument, format_args!("model {model:?}: {detail}"))
+    }
+
+    /// How the call failed.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+}
+
+impl From<larissa_engine::Error> for ApiError {
+    fn from(error: larissa_engine::Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::InvalidInput => Status::InvalidArgument,
+            ErrorKind::NotFound => Status::NotFound,
+            ErrorKind::InvalidVersion => Status::InvalidVersion,
+            ErrorKind::Unavailable => Status::Unavailable,
+            ErrorKind::DeadlineExceeded => Status::DeadlineExceeded,
+            _ => Status::Internal,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<ProtocolError> for ApiError {
+    fn from(error: ProtocolError) -> Self {
+        Self::new(Status::InvalidArgument, error)
+    }
+}

@@ -1,0 +1,28 @@
+//! The V2 calls in terms of the Larissa engine, shared by its front ends.
+//!
+//! HTTP and gRPC differ in how a call is framed, and in nothing else. What a call means is decided here, once, so that
+//! the engine need not know the protocol and the front ends need not know each other.
+//!
+//! ```
+//! use larissa_api::{Api, Status};
+//!
+//! let api = Api::new(larissa_engine::Engine::builder().build()).name("front-desk");
+//! assert_eq!(api.server_metadata().name, "front-desk");
+//! assert_eq!(api.model_metadata("absent", None).unwrap_err().status(), Status::NotFound);
+//! ```
+
+mod access;
+mod api;
+mod error;
+mod infer;
+mod raw;
+mod statistics;
+
+pub use access::{Category, RestrictionError, Restrictions};
+pub use api::Api;
+pub use error::{ApiError, Status};
+pub use infer::{infer, submit};
+pub use raw::raw_request;
+
+/// The default limit on a request's size in bytes, both before and after decompression.
+pub const DEFAULT_MAX_INPUT_BYTES: usize = 256 << 20;

@@ -1,0 +1,108 @@
+//! The methods of `inference.GRPCInferenceService`.
+
+use std::future::ready;
+
+use larissa_api::{Api, ApiError, Category, Status};
+use larissa_engine::Model;
+use larissa_protocol::InferRequest;
+use larissa_protocol::grpc::pb;
+
+use crate::call::{Framing, Request, Response, deadline, given};
+use crate::config::to_protobuf;
+use crate::stream::StreamInfer;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Method {
+    ServerLive,
+    ServerReady,
+    ServerMetadata,
+    ModelReady,
+    ModelMetadata,
+    ModelConfig,
+    ModelStatistics,
+    ModelInfer,
+    ModelStreamInfer,
+}
+
+impl Method {
+    pub(crate) fn named(name: &str) -> Option<(Self, Category)> {
+        Some(match name {
+            "ModelInfer" => (Self::ModelInfer, Category::Inference),
+            "ModelStreamInfer" => (Self::ModelStreamInfer, Category::Inference),
+            "ServerLive" => (Self::ServerLive, Category::Health),
+            "ServerReady" => (Self::ServerReady, Category::Health),
+            "ModelReady" => (Self::ModelReady, Category::Health),
+            "ServerMetadata" => (Self::ServerMetadata, Category::Metadata),
+            "ModelMetadata" => (Self::ModelMetadata, Category::Metadata),
+            "ModelConfig" => (Self::ModelConfig, Category::ModelConfig),
+            "ModelStatistics" => (Self::ModelStatistics, Category::Statistics),
+            _ => return None,
+        })
+    }
+
+    pub(crate) async fn call(self, api: &Api, framing: Framing, request: Request) -> Response {
+        // Each rare call is boxed, so that the future of every inference need not have room for it.
+        macro_rules! answer {
+            ($handler:expr) => {
+                Box::pin(framing.unary(request, |message| ready($handler(api, message)))).await
+            };
+        }
+        match self {
+            Self::ModelInfer => {
+                let deadline = deadline(request.headers());
+                let infer = move |message| async move {
+                    let (model, request) = resolve(api, message)?;
+                    larissa_api::infer(&model, request, deadline).await.map(pb::ModelInferResponse::from)
+                };
+                framing.unary(request, infer).await
+            }
+            Self::ModelStreamInfer => {
+                let handler = StreamInfer::new(api.clone(), request.headers());
+                Box::pin(framing.codec().streaming(handler, request)).await
+            }
+            Self::ServerLive => answer!(server_live),
+            Self::ServerReady => answer!(server_ready),
+            Self::ServerMetadata => answer!(server_metadata),
+            Self::ModelReady => answer!(model_ready),
+            Self::ModelMetadata => answer!(model_metadata),
+            Self::ModelConfig => answer!(model_config),
+            Self::ModelStatistics => answer!(model_statistics),
+        }
+    }
+}
+
+/// The model that a message is for, and the request inside it.
+pub(crate) fn resolve(api: &Api, message: pb::ModelInferRequest) -> Result<(Model, InferRequest), ApiError> {
+    let model = api.model(&message.model_name, given(&message.model_version))?;
+    let request = message.try_into().map_err(|error| ApiError::invalid(model.name(), error))?;
+    Ok((model, request))
+}
+
+fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {
+    Ok(pb::ServerLiveResponse { live: true })
+}
+
+fn server_ready(api: &Api, _: pb::ServerReadyRequest) -> Result<pb::ServerReadyResponse, ApiError> {
+    Ok(pb::ServerReadyResponse { ready: api.readiness().is_ok() })
+}
+
+fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::ServerMetadataResponse, ApiError> {
+    Ok(api.server_metadata().into())
+}
+
+fn model_ready(api: &Api, asked: pb::ModelReadyRequest) -> Result<pb::ModelReadyResponse, ApiError> {
+    Ok(pb::ModelReadyResponse { ready: api.model(&asked.name, given(&asked.version)).is_ok() })
+}
+
+fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb::ModelMetadataResponse, ApiError> {
+    api.model_metadata(&asked.name, given(&asked.version)).map(Into::into)
+}
+
+fn model_config(api: &Api, asked: pb::ModelConfigRequest) -> Result<pb::ModelConfigResponse, ApiError> {
+    let config = to_protobuf(api.model(&asked.name, given(&asked.version))?.config());
+    Ok(pb::ModelConfigResponse { config: Some(config.map_err(|error| ApiError::new(Status::Internal, error))?) })
+}
+
+fn model_statistics(api: &Api, asked: pb::ModelStatisticsRequest) -> Result<pb::ModelStatisticsResponse, ApiError> {
+    api.statistics(given(&asked.name), given(&asked.version)).map(Into::into)
+}

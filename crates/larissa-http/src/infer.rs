@@ -1,0 +1,89 @@
+//! `POST /v2/models/NAME/infer`.
+
+use bytes::Bytes;
+use http::header::CONTENT_ENCODING;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use larissa_api::ApiError;
+use larissa_engine::Model;
+use larissa_protocol::{BinaryOutputs, InferRequest, InferResponse, rest};
+
+use crate::body::{self, RequestBody};
+use crate::coding::Coding;
+use crate::response::{self, Failure, JSON, Response};
+
+static HEADER_LENGTH: HeaderName = HeaderName::from_static(rest::HEADER_LENGTH);
+
+/// Work on more text than this takes milliseconds, and leaves the I/O thread so that other callers do not wait.
+const LARGE_TEXT: usize = 4 << 20;
+
+/// Compressing takes about ten times as long for each byte as parsing does.
+const LARGE_COMPRESSED: usize = LARGE_TEXT / 16;
+
+/// A response smaller than this fits in one packet as it is.
+const WORTH_COMPRESSING: usize = 1024;
+
+pub(crate) async fn infer(
+    model: Model,
+    headers: &HeaderMap,
+    body: &mut impl RequestBody,
+    limit: usize,
+) -> Result<Response, Failure> {
+    let (coding, header_length) = (Coding::of_request(headers)?, header_length(headers)?);
+    let mut bytes = body::read(body, limit, header_length.unwrap_or(0)).await?;
+    if let Some(coding) = coding {
+        // How large it will turn out cannot be told from here.
+        bytes = offload(true, move || coding.decompress(&bytes, limit)).await?;
+    }
+    let (target, large) = (model.clone(), header_length.unwrap_or(bytes.len()) > LARGE_TEXT);
+    let (request, binary) = offload(large, move || Ok(decode(&target, bytes, header_length)?)).await?;
+
+    let response = larissa_api::infer(&model, request, None).await?;
+
+    let coding = Coding::for_response(headers);
+    let work = response.outputs.iter().filter(|output| coding.is_some() || !binary.contains(&output.name));
+    let work: usize = work.map(|output| output.tensor.as_bytes().len()).sum();
+    offload(work > LARGE_COMPRESSED, move || encode(&response, &binary, coding)).await
+}
+
+fn header_length(headers: &HeaderMap) -> Result<Option<usize>, Failure> {
+    let parse = |value: &HeaderValue| {
+        let text = String::from_utf8_lossy(value.as_bytes());
+        text.parse()
+            .map_err(|_| Failure::bad_request(format_args!("{HEADER_LENGTH} must be a count of bytes, not {text:.40}")))
+    };
+    headers.get(&HEADER_LENGTH).map(parse).transpose()
+}
+
+fn decode(model: &Model, body: Bytes, header_length: Option<usize>) -> Result<(InferRequest, BinaryOutputs), ApiError> {
+    if header_length == Some(0) {
+        return Ok((larissa_api::raw_request(model, body)?, BinaryOutputs::all()));
+    }
+    let decoded =
+        rest::decode_request(body, header_length).and_then(|request| Ok((request.binary_outputs()?, request)));
+    decoded.map(|(binary, request)| (request, binary)).map_err(|error| ApiError::invalid(model.name(), error))
+}
+
+fn encode(response: &InferResponse, binary: &BinaryOutputs, coding: Option<Coding>) -> Result<Response, Failure> {
+    let encoded = rest::encode_response(response, binary).map_err(|e| ApiError::invalid(&response.model_name, e))?;
+    let header_length = encoded.header_length();
+    let mut chunks = encoded.into_chunks();
+    let coding = coding.filter(|_| chunks.iter().map(Bytes::len).sum::<usize>() >= WORTH_COMPRESSING);
+    if let Some(coding) = coding {
+        chunks = vec![coding.compress(&chunks).map_err(|e| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, e))?];
+    }
+    let mut response = response::ok(if header_length.is_some() { "application/octet-stream" } else { JSON }, chunks);
+    let headers = response.headers_mut();
+    headers.extend(header_length.map(|length| (HEADER_LENGTH.clone(), length.into())));
+    headers.extend(coding.map(|coding| (CONTENT_ENCODING, HeaderValue::from_static(coding.name()))));
+    Ok(response)
+}
+
+async fn offload<T: Send + 'static>(
+    large: bool,
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    if !large {
+        return work();
+    }
+    tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+}

@@ -1,0 +1,87 @@
+mod exposition;
+mod host;
+mod models;
+
+use std::convert::Infallible;
+use std::future::{Ready, ready};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use http::Method;
+use larissa_engine::Engine;
+
+use self::exposition::Exposition;
+use self::host::Host;
+use self::models::Samples;
+use crate::response::{self, Failure, ResponseBody};
+
+/// `GET /metrics`, in Prometheus's text format and under Triton's names. Nothing is measured between scrapes.
+#[derive(Clone)]
+pub struct MetricsService {
+    engine: Engine,
+    host: Option<Arc<Host>>,
+    latency_counters: bool,
+    quantiles: Arc<[f64]>,
+}
+
+impl MetricsService {
+    /// Reports on an engine's models, and on the host.
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, host: None, latency_counters: true, quantiles: Arc::default() }
+            .host_interval(Duration::from_secs(2))
+    }
+
+    /// The shortest time that `nv_cpu_utilization` is averaged over, or `None` to leave the host's gauges out.
+    pub fn host_interval(mut self, interval: impl Into<Option<Duration>>) -> Self {
+        self.host = interval.into().map(|interval| Arc::new(Host::new(interval)));
+        self
+    }
+
+    /// Whether the `nv_inference_*_duration_us` counters are reported. On by default.
+    pub fn latency_counters(mut self, on: bool) -> Self {
+        self.latency_counters = on;
+        self
+    }
+
+    /// Reports `nv_inference_*_summary_us` with these quantiles, of the last minute's requests that the engine
+    /// [keeps](larissa_engine::EngineBuilder::recent_latencies).
+    pub fn latency_summaries(mut self, quantiles: impl IntoIterator<Item = f64>) -> Self {
+        self.quantiles = quantiles.into_iter().collect();
+        self
+    }
+
+    /// The text of one scrape.
+    pub fn render(&self) -> String {
+        let (mut out, samples) = (Exposition::default(), Samples::take(&self.engine));
+        samples.counts(&mut out);
+        samples.histograms(&mut out);
+        if self.latency_counters {
+            samples.latency_counters(&mut out);
+        }
+        if !self.quantiles.is_empty() {
+            samples.latency_summaries(&mut out, &self.quantiles);
+        }
+        self.host.iter().for_each(|host| host.write(&mut out));
+        out.into_text()
+    }
+}
+
+impl<B> tower_service::Service<http::Request<B>> for MetricsService {
+    type Response = http::Response<ResponseBody>;
+    type Error = Infallible;
+    type Future = Ready<Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<B>) -> Self::Future {
+        let allowed = match request.uri().path() {
+            "/metrics" | "/metrics/" => Failure::check_method(request.method(), Method::GET),
+            path => Err(Failure::unknown_path(path, "this port serves /metrics")),
+        };
+        let scrape = |()| response::ok("text/plain; version=0.0.4; charset=utf-8", vec![self.render().into()]);
+        ready(Ok(allowed.map_or_else(Failure::into_response, scrape)))
+    }
+}

@@ -1,0 +1,100 @@
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http::header::{ALLOW, CONTENT_TYPE};
+use http::{HeaderValue, Method, StatusCode};
+use http_body::{Body, Frame, SizeHint};
+use larissa_api::{ApiError, Status};
+use larissa_protocol::ErrorBody;
+
+pub(crate) const JSON: &str = "application/json";
+
+pub(crate) type Response = http::Response<ResponseBody>;
+
+/// The body of a response. It is already complete, and may share its bytes with output tensors.
+#[derive(Debug)]
+pub struct ResponseBody {
+    chunks: std::vec::IntoIter<Bytes>,
+}
+
+impl Body for ResponseBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        Poll::Ready(self.chunks.next().map(|chunk| Ok(Frame::data(chunk))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.chunks.len() == 0
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.chunks.as_slice().iter().map(|chunk| chunk.len() as u64).sum())
+    }
+}
+
+pub(crate) fn ok(content_type: &'static str, chunks: Vec<Bytes>) -> Response {
+    let mut response = Response::new(ResponseBody { chunks: chunks.into_iter() });
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> Response {
+    // Only a map with keys that are not strings can fail to serialise, and the protocol has none.
+    ok(JSON, vec![serde_json::to_vec(value).unwrap_or_default().into()])
+}
+
+/// A request that is answered with `{"error": ...}`.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    status: StatusCode,
+    message: String,
+    allowed: Option<Method>,
+}
+
+impl Failure {
+    pub(crate) fn new(status: StatusCode, message: impl Display) -> Self {
+        Self { status, message: message.to_string(), allowed: None }
+    }
+
+    pub(crate) fn bad_request(message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub(crate) fn unknown_path(path: &str, hint: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format_args!("there is nothing at {path:.200}; {hint}"))
+    }
+
+    pub(crate) fn check_method(sent: &Method, allowed: Method) -> Result<(), Self> {
+        if *sent == allowed {
+            return Ok(());
+        }
+        let message = format!("this path takes {allowed}, not {:.20}", sent.as_str());
+        Err(Self { status: StatusCode::METHOD_NOT_ALLOWED, message, allowed: Some(allowed) })
+    }
+
+    pub(crate) fn into_response(self) -> Response {
+        let mut response = json(&ErrorBody::new(self.message));
+        *response.status_mut() = self.status;
+        response.headers_mut().extend(self.allowed.and_then(|method| Some((ALLOW, method.as_str().parse().ok()?))));
+        response
+    }
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        let status = match error.status() {
+            Status::InvalidArgument => StatusCode::BAD_REQUEST,
+            Status::Forbidden => StatusCode::FORBIDDEN,
+            Status::NotFound | Status::InvalidVersion => StatusCode::NOT_FOUND,
+            Status::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Status::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}

@@ -1,0 +1,103 @@
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http::request::Parts;
+use http_body::Body;
+use larissa_api::{Api, DEFAULT_MAX_INPUT_BYTES, Restrictions};
+use serde_json::json;
+
+use crate::body::{self, RequestBody};
+use crate::infer::infer;
+use crate::response::{Failure, Response, ResponseBody, json};
+use crate::route::{Action, Route};
+
+/// Everything under `/v2`. Clones are cheap.
+#[derive(Clone)]
+pub struct HttpService {
+    shared: Arc<Shared>,
+}
+
+#[derive(Clone)]
+struct Shared {
+    api: Api,
+    restrictions: Restrictions,
+    max_input_bytes: usize,
+}
+
+impl HttpService {
+    /// Serves an API with no restrictions.
+    pub fn new(api: Api) -> Self {
+        Self {
+            shared: Arc::new(Shared {
+                api,
+                restrictions: Restrictions::new(),
+                max_input_bytes: DEFAULT_MAX_INPUT_BYTES,
+            }),
+        }
+    }
+
+    /// Which calls need a secret header.
+    pub fn restrictions(mut self, restrictions: Restrictions) -> Self {
+        Arc::make_mut(&mut self.shared).restrictions = restrictions;
+        self
+    }
+
+    /// The largest body, both before and after decompression. A larger one gets 413.
+    pub fn max_input_bytes(mut self, bytes: usize) -> Self {
+        Arc::make_mut(&mut self.shared).max_input_bytes = bytes;
+        self
+    }
+}
+
+impl<B> tower_service::Service<http::Request<B>> for HttpService
+where
+    B: Body<Data = Bytes, Error: Display + Send> + Send + Unpin + 'static,
+{
+    type Response = http::Response<ResponseBody>;
+    type Error = Infallible;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Infallible>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<B>) -> Self::Future {
+        let (shared, (head, mut body)) = (Arc::clone(&self.shared), request.into_parts());
+        Box::pin(async move {
+            Ok(shared.answer(&head, &mut body).await.unwrap_or_else(|failure| {
+                body::discard(body);
+                failure.into_response()
+            }))
+        })
+    }
+}
+
+impl Shared {
+    async fn answer(&self, head: &Parts, body: &mut impl RequestBody) -> Result<Response, Failure> {
+        let (api, path) = (&self.api, head.uri.path());
+        let route = Route::parse(path).ok_or_else(|| Failure::unknown_path(path, "a model is at /v2/models/NAME"))?;
+        Failure::check_method(&head.method, route.method())?;
+        self.restrictions.check(route.category(), &head.headers)?;
+        Ok(match route {
+            Route::Live => json(&json!({"live": true})),
+            // The protocol says "not ready" with a 400, whatever the reason.
+            Route::Ready => api.readiness().map(|()| json(&json!({"ready": true}))).map_err(Failure::bad_request)?,
+            Route::ServerMetadata => json(&api.server_metadata()),
+            Route::AllStatistics => json(&api.statistics(None, None)?),
+            Route::Model { name, version, action } => match action {
+                Action::Infer => infer(api.model(&name, version)?, &head.headers, body, self.max_input_bytes).await?,
+                Action::Metadata => json(&api.model_metadata(&name, version)?),
+                Action::Config => json(&api.model(&name, version)?.config().as_triton_json()),
+                Action::Statistics => json(&api.statistics(Some(&name), version)?),
+                Action::Ready => {
+                    api.model(&name, version).map_err(Failure::bad_request)?;
+                    json(&json!({"name": name, "ready": true}))
+                }
+            },
+        })
+    }
+}

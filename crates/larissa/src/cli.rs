@@ -1,0 +1,53 @@
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::{Arg, CommandFactory, FromArgMatches, Parser};
+
+use crate::{config, install, serve};
+
+/// An inference server for Triton model repositories.
+#[derive(Parser)]
+#[command(name = "larissa", bin_name = "larissa", version)]
+pub(crate) enum Command {
+    /// Serve a model repository over HTTP and gRPC
+    ///
+    /// Takes Triton's flags. Each can also be set as a variable: LARISSA_HTTP_PORT for --http-port. Put the values of
+    /// a flag that repeats on separate lines.
+    #[command(args_override_self = true)]
+    Serve(Box<serve::Flags>),
+    /// Parse a config.pbtxt and print it, without needing its model
+    Config(config::Flags),
+    /// Fetch a runtime now, instead of on first use
+    Install(install::Flags),
+}
+
+/// Whose defaults apply, by the name that the program was run under.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Persona {
+    Larissa,
+    Triton,
+}
+
+pub(crate) fn parse() -> (Command, Persona) {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let as_triton = arguments.first().is_some_and(|path| Path::new(path).file_stem() == Some("tritonserver".as_ref()));
+    if as_triton {
+        arguments.insert(1, "serve".into());
+    }
+    // Triton takes any unambiguous start of a flag's name.
+    let command = Command::command().mut_subcommand("serve", |serve| {
+        serve.mut_args(serve::Switch::allow_bare).mut_args(with_variable).infer_long_args(as_triton)
+    });
+    let parsed = Command::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
+    (parsed, if as_triton { Persona::Triton } else { Persona::Larissa })
+}
+
+fn with_variable(flag: Arg) -> Arg {
+    let Some(name) = flag.get_long() else { return flag };
+    let variable = format!("LARISSA_{}", name.to_uppercase().replace('-', "_"));
+    // Kubernetes sets LARISSA_METRICS_PORT=tcp://... in every pod near a service named larissa-metrics.
+    match std::env::var(&variable) {
+        Ok(value) if value.is_empty() || (variable.ends_with("_PORT") && value.starts_with("tcp://")) => flag,
+        _ => flag.env(variable).hide_env(true),
+    }
+}

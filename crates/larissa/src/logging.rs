@@ -1,0 +1,84 @@
+//! Log lines: a UTC time, a level and a message, on standard error or in a file.
+
+use std::fmt;
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use tracing::{Event, Level, Metadata, Subscriber};
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::serve::Switch;
+use crate::terminal::as_text;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging")]
+pub(crate) struct LogFlags {
+    /// Log details too, at 1 or more
+    #[arg(long, value_name = "LEVEL", default_value = "0", num_args = 0..=1, default_missing_value = "1", value_parser = verbosity)]
+    log_verbose: u32,
+    /// Log news
+    #[arg(long, default_value = "true")]
+    log_info: Switch,
+    /// Log warnings
+    #[arg(long, default_value = "true")]
+    log_warning: Switch,
+    /// Log errors
+    #[arg(long, default_value = "true")]
+    log_error: Switch,
+    /// Times are ISO 8601 under either name
+    #[arg(long, value_name = "FORMAT", value_parser = ["default", "ISO8601"], ignore_case = true)]
+    log_format: Option<String>,
+    /// Append to this file, instead of writing to standard error
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+}
+
+impl LogFlags {
+    pub(crate) fn goes_to_a_file(&self) -> bool {
+        self.log_file.is_some()
+    }
+}
+
+fn verbosity(text: &str) -> Result<u32, &'static str> {
+    text.parse().or_else(|_| text.parse().map(|Switch(on)| on.into())).map_err(|_| "expected a number")
+}
+
+pub(crate) fn start(flags: &LogFlags) -> anyhow::Result<()> {
+    let writer = match &flags.log_file {
+        None => BoxMakeWriter::new(std::io::stderr),
+        Some(path) => {
+            let file = File::options().create(true).append(true).open(path);
+            BoxMakeWriter::new(file.with_context(|| format!("cannot open --log-file {}", path.display()))?)
+        }
+    };
+    let LogFlags { log_verbose, log_info, log_warning, log_error, .. } = *flags;
+    let wanted = filter_fn(move |event: &Metadata<'_>| match *event.level() {
+        Level::ERROR => log_error.0,
+        Level::WARN => log_warning.0,
+        _ if !event.target().starts_with("larissa") => false,
+        Level::INFO => log_info.0,
+        _ => log_verbose > 0,
+    });
+    let lines = tracing_subscriber::fmt::layer().event_format(Line).with_writer(writer).log_internal_errors(false);
+    Ok(tracing_subscriber::registry().with(wanted.with_max_level_hint(Level::DEBUG)).with(lines).try_init()?)
+}
+
+/// Later lines of a message are indented, so that text from a request cannot pass for an entry of its own.
+struct Line;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Line {
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        let mut message = String::new();
+        context.format_fields(Writer::new(&mut message), event)?;
+        SystemTime.format_time(&mut writer)?;
+        writeln!(writer, " {:<5} {}", event.metadata().level(), as_text(&message, "    "))
+    }
+}

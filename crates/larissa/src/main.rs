@@ -1,0 +1,32 @@
+//! The `larissa` command.
+
+mod cli;
+mod config;
+mod install;
+mod logging;
+mod serve;
+mod terminal;
+
+use std::process::ExitCode;
+
+use cli::Command;
+
+/// Tensors are large and short-lived, and the system allocator would map and unmap each one.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let (command, persona) = cli::parse();
+    let outcome = match command {
+        Command::Serve(flags) => serve::run(&flags, persona),
+        Command::Config(flags) => config::run(&flags),
+        Command::Install(flags) => install::run(&flags),
+    };
+    outcome.map_or_else(
+        |error| {
+            terminal::warn(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,86 @@
+//! The flags of `larissa serve`, a file for each subject. Each knows how to apply itself.
+
+mod backends;
+mod foreign;
+mod metrics;
+mod models;
+mod network;
+
+use std::str::FromStr;
+
+use crate::logging::LogFlags;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Flags {
+    /// The name in the server's metadata
+    #[arg(long, value_name = "NAME")]
+    pub(super) id: Option<String>,
+    /// Stop if a model fails to load at start-up
+    #[arg(long, default_value = "true")]
+    pub(super) exit_on_error: Switch,
+    /// Report the server as not ready while any model has failed
+    #[arg(long, default_value = "true")]
+    pub(super) strict_readiness: Switch,
+    /// How long a shutdown waits for accepted requests
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    pub(super) exit_timeout_secs: u64,
+    #[command(flatten)]
+    pub(super) models: models::ModelFlags,
+    #[command(flatten)]
+    pub(super) backends: backends::BackendFlags,
+    #[command(flatten)]
+    pub(super) network: network::NetworkFlags,
+    #[command(flatten)]
+    pub(super) metrics: metrics::MetricsFlags,
+    #[command(flatten)]
+    pub(super) log: LogFlags,
+    #[command(flatten)]
+    pub(super) foreign: foreign::ForeignFlags,
+}
+
+/// A flag that takes a yes or a no, in any of Triton's spellings.
+#[derive(Clone, Copy)]
+pub(crate) struct Switch(pub(crate) bool);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "true" | "on" | "yes" | "1" => Ok(Self(true)),
+            "false" | "off" | "no" | "0" => Ok(Self(false)),
+            _ => Err("expected true or false"),
+        }
+    }
+}
+
+impl Switch {
+    /// Lets a flag of this type stand alone to mean yes.
+    pub(crate) fn allow_bare(flag: clap::Arg) -> clap::Arg {
+        let is_switch = flag.get_value_parser().type_id() == std::any::TypeId::of::<Self>();
+        if is_switch { flag.value_name("BOOL").num_args(0..=1).default_missing_value("true") } else { flag }
+    }
+}
+
+/// The `NAME=VALUE` of a flag such as `--backend-config`.
+#[derive(Clone)]
+struct Setting {
+    name: String,
+    value: String,
+}
+
+impl FromStr for Setting {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, value) = text.split_once('=').ok_or("expected SETTING=VALUE")?;
+        Ok(Self { name: name.to_owned(), value: value.to_owned() })
+    }
+}
+
+impl Setting {
+    fn parse<T: FromStr<Err: std::fmt::Display>>(&self) -> anyhow::Result<T> {
+        self.value.parse().map_err(|error| anyhow::anyhow!("{} cannot be {:?}: {error}", self.name, self.value))
+    }
+}

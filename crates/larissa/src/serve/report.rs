@@ -1,0 +1,43 @@
+//! What is printed at start-up.
+
+use larissa_engine::{Engine, ModelState, ModelStatus};
+use larissa_server::{Protocol, Server};
+
+use crate::terminal::{as_text, print};
+
+/// `log_too` repeats the failures in the log, for when that is not where this table goes.
+pub(super) fn models(engine: &Engine, log_too: bool) {
+    let statuses = engine.statuses();
+    if statuses.is_empty() {
+        return print("No models are loaded. A repository holds NAME/1/model.onnx for each model.\n");
+    }
+    let names: Vec<_> = statuses.iter().map(|status| as_text(&status.name, "").replace('\n', r"\n")).collect();
+    let width = names.iter().map(|name| name.chars().count()).fold("MODEL".len(), usize::max);
+    print(format_args!("{:width$}  VERSION  STATUS", "MODEL"));
+    for (name, ModelStatus { version, state, .. }) in names.iter().zip(&statuses) {
+        let status = match state {
+            ModelState::Failed(reason) => {
+                if log_too {
+                    tracing::error!("model {name:?} failed to load: {reason}");
+                }
+                format!("failed\n    {}", as_text(reason, "    "))
+            }
+            _ => "ready".to_owned(),
+        };
+        print(format_args!("{name:width$}  {:7}  {status}", version.as_deref().unwrap_or("-")));
+    }
+    print("");
+}
+
+pub(super) fn addresses(server: &Server, host_was_chosen: bool) {
+    for (protocol, address) in server.addresses() {
+        match protocol {
+            Protocol::Http => print(format_args!("{protocol:8} http://{address}/v2")),
+            Protocol::Metrics => print(format_args!("{protocol:8} http://{address}/metrics")),
+            _ => print(format_args!("{protocol:8} {address}")),
+        }
+    }
+    if !host_was_chosen && server.addresses().any(|(_, address)| address.ip().is_loopback()) {
+        print("Only this machine can reach a loopback address. Pass --host 0.0.0.0 to serve others.");
+    }
+}
