@@ -1,0 +1,137 @@
+//! An engine whose one backend is a closure, on a real model folder.
+#![allow(dead_code, clippy::unwrap_used)]
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext, Signature};
+use larissa_engine::{Engine, Error, LoadError, Model, ModelFolder, Request, Response, Tensor, TensorMap};
+use tempfile::TempDir;
+
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// `x` in and `y` out, each a batch of INT32 vectors.
+pub(crate) const VECTORS: &str = "max_batch_size: 4
+input { name: 'x' data_type: TYPE_INT32 dims: -1 }
+output { name: 'y' data_type: TYPE_INT32 dims: -1 }
+";
+
+type Run = dyn Fn(&Batch) -> Result<TensorMap, BackendError> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Closure {
+    run: Arc<Run>,
+    pub(crate) signature: Option<Signature>,
+}
+
+impl Closure {
+    pub(crate) fn new(run: impl Fn(&Batch) -> Result<TensorMap, BackendError> + Send + Sync + 'static) -> Self {
+        Self { run: Arc::new(run), signature: None }
+    }
+}
+
+impl Backend for Closure {
+    fn name(&self) -> &str {
+        "closure"
+    }
+
+    fn default_file(&self) -> Option<&str> {
+        Some("model.closure")
+    }
+
+    fn load(&self, _: &LoadContext) -> Result<Box<dyn larissa_backend::Model>, BackendError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl larissa_backend::Model for Closure {
+    fn signature(&self) -> Option<Signature> {
+        self.signature.clone()
+    }
+
+    fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Instance for Closure {
+    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
+        (self.run)(batch)
+    }
+}
+
+pub(crate) struct Bench {
+    pub(crate) engine: Engine,
+    folder: TempDir,
+}
+
+impl Bench {
+    pub(crate) fn new(backend: Closure) -> Self {
+        Self { engine: Engine::builder().backend(backend).build(), folder: TempDir::new().unwrap() }
+            .with("1/model.closure", "")
+    }
+
+    pub(crate) fn with(self, file: &str, contents: impl AsRef<[u8]>) -> Self {
+        let path = self.folder.path().join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub(crate) fn load(&self, config: &str) -> Result<Model, LoadError> {
+        std::fs::write(self.folder.path().join("config.pbtxt"), config).unwrap();
+        self.engine.load(&ModelFolder::new("m", self.folder.path()))?;
+        Ok(self.engine.model("m", None).unwrap())
+    }
+}
+
+pub(crate) fn serve(config: &str, backend: Closure) -> Model {
+    Bench::new(backend).load(config).unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub(crate) fn echo(batch: &Batch) -> Result<TensorMap, BackendError> {
+    Ok([("y", batch.input("x")?.clone())].into())
+}
+
+/// A backend that echoes, and reports every batch that it is given.
+pub(crate) fn recording() -> (Closure, Receiver<TensorMap>) {
+    let (record, seen) = channel();
+    let run = move |batch: &Batch| {
+        _ = record.send(batch.inputs().clone());
+        echo(batch)
+    };
+    (Closure::new(run), seen)
+}
+
+/// A backend that reports each batch's `x`, with a sender whose drop lets that batch finish.
+pub(crate) fn gated() -> (Closure, Gate) {
+    let (started, runs) = channel();
+    let run = move |batch: &Batch| {
+        let (release, released) = channel();
+        _ = started.send((batch.input("x")?.as_slice::<i32>()?.to_vec(), release));
+        _ = released.recv_timeout(PATIENCE);
+        echo(batch)
+    };
+    (Closure::new(run), Gate(Mutex::new(runs)))
+}
+
+pub(crate) struct Gate(Mutex<Receiver<(Vec<i32>, Sender<()>)>>);
+
+impl Gate {
+    pub(crate) fn next_run(&self) -> (Vec<i32>, Sender<()>) {
+        self.0.lock().unwrap().recv_timeout(PATIENCE).unwrap()
+    }
+}
+
+pub(crate) fn ints(shape: &[usize], values: &[i32]) -> Tensor {
+    Tensor::from_vec(shape, values.to_vec()).unwrap()
+}
+
+pub(crate) fn row(values: &[i32]) -> Request {
+    Request::new().input("x", ints(&[1, values.len()], values))
+}
+
+pub(crate) fn y(outcome: Result<Response, Error>) -> Vec<i32> {
+    outcome.unwrap().outputs.require("y").unwrap().as_slice().unwrap().to_vec()
+}
