@@ -21,7 +21,7 @@ pub struct OnnxBackend {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ThreadPools {
-    /// All, except those whose config sets their threads.
+    /// All, except those whose config sets their threads, and those with an instance for every processor.
     #[default]
     Automatic,
     /// All, whatever their configs say.

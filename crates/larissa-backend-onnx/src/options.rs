@@ -111,6 +111,8 @@ fn own_pool(
     }
     let count = |key| Ok::<_, BackendError>(context.parameter::<u16>(key)?.map(usize::from).filter(|&count| count > 0));
     let (within, between) = (count("intra_op_thread_count")?, count("inter_op_thread_count")?);
+    // Instances that can fill every processor by themselves only lose time to helper threads.
+    let within = within.or((context.instances() >= default_threads && default_threads > 1).then_some(1));
     // A count is for each instance, and includes the instance's own thread. The others are pooled in the session.
     let pooled = |count: usize| context.instances() * (count - 1) + 1;
     Ok((pools == ThreadPools::PerModel || within.is_some() || parallel).then(|| OwnPool {

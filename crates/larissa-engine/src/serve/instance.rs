@@ -8,7 +8,7 @@ use larissa_backend::{BackendError, Instance, InstanceContext};
 use larissa_tensor::TensorMap;
 
 use super::job::Job;
-use super::{Core, Model};
+use super::{Core, Model, courtesy};
 use crate::Error;
 use crate::contract::Admitted;
 use crate::load::Warmup;
@@ -79,6 +79,7 @@ impl<'a> Worker<'a> {
     }
 
     fn serve(mut self) {
+        courtesy::never_preempt_on_waking();
         while let Some(jobs) = self.core.scheduler.next_batch() {
             self.answer(jobs);
         }

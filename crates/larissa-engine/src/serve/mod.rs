@@ -1,5 +1,6 @@
 //! A loaded model at work: its queue, its instances' threads and the way back to callers.
 
+mod courtesy;
 mod instance;
 mod job;
 mod model;
