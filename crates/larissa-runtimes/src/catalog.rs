@@ -133,7 +133,7 @@ mod tests {
         assert_eq!(
             find(Runtime::Onnx, "macos-x86_64").unwrap_err().to_string(),
             "ONNX Runtime 1.32.0 can be installed on linux-x86_64, linux-aarch64, macos-aarch64, but this is \
-             macos-x86_64; set ORT_DYLIB_PATH to the path of a library built for it"
+             macos-x86_64; set ORT_DYLIB_PATH to the path of your own library"
         );
     }
 }

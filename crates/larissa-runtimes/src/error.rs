@@ -11,9 +11,8 @@ use crate::Runtime;
 pub enum Error {
     /// No build of the runtime is published for this platform.
     #[error(
-        "{runtime} can be installed on {supported}, but this is {platform}; set {} to the path of a library built \
-         for it",
-        .runtime.path_variable()
+        "{runtime} can be installed on {supported}, but this is {platform}; {}",
+        .runtime.own_copy_advice()
     )]
     #[non_exhaustive]
     UnsupportedPlatform {
@@ -27,10 +26,9 @@ pub enum Error {
 
     /// The runtime is not in the cache, and downloads are off.
     #[error(
-        "{runtime} is not installed, and downloads are off; run `larissa install {}` while online, or set {} to the \
-         path of its library",
+        "{runtime} is not installed, and downloads are off; run `larissa install {}` while online, or {}",
         .runtime.name(),
-        .runtime.path_variable()
+        .runtime.own_copy_advice()
     )]
     #[non_exhaustive]
     Offline {
@@ -75,8 +73,8 @@ pub enum Error {
     /// No index gave a correct copy of a wheel.
     #[error(
         "cannot download {file}: {reasons}; check the network and HTTPS_PROXY, set PIP_INDEX_URL to an index that \
-         has the file, or set {} to the path of your own {runtime} library",
-        .runtime.path_variable()
+         has the file, or {}",
+        .runtime.own_copy_advice()
     )]
     #[non_exhaustive]
     Download {

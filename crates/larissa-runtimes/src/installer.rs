@@ -79,7 +79,14 @@ impl Installer {
     ///
     /// Those of [`install`](Self::install).
     pub fn locate(&self, runtime: Runtime) -> Result<PathBuf, Error> {
-        self.environment.path(runtime.path_variable()).map_or_else(|| self.install(runtime), Ok)
+        let own = runtime.path_variable().and_then(|variable| self.environment.path(variable));
+        own.map_or_else(|| self.install(runtime), Ok)
+    }
+
+    /// Returns the absolute path of the runtime's main library if the whole runtime is in the cache. This only reads.
+    pub fn installed(&self, runtime: Runtime) -> Option<PathBuf> {
+        let package = catalog::find(runtime, &catalog::this_platform()).ok()?;
+        Cache::new(package, self.cache_directory.as_deref(), &self.environment).find()
     }
 
     /// Returns the absolute path of the runtime's main library in the cache, downloading it if it is missing or

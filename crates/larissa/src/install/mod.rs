@@ -1,11 +1,14 @@
 //! `larissa install`, and the progress bar that `larissa serve` shares with it.
 
+mod torch_worker;
+
 use std::sync::{Mutex, PoisonError};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use larissa_runtimes::{Installer, Progress, Runtime};
 
+pub(crate) use self::torch_worker::torch_worker;
 use crate::terminal;
 
 #[derive(clap::Args)]
