@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::catalog::Package;
+use crate::catalog::{HEADERS, Package};
 use crate::environment::Environment;
 use crate::progress::Observer;
 use crate::{Error, Progress};
@@ -58,9 +58,14 @@ impl<'a> Cache<'a> {
     }
 
     fn is_complete(&self, slot: &Path) -> bool {
-        self.package.wheels.iter().flat_map(|wheel| wheel.members).all(|member| {
-            fs::metadata(slot.join(member.file_name())).is_ok_and(|file| file.is_file() && file.len() == member.bytes)
-        })
+        let Package { wheels, written, .. } = self.package;
+        let has = |name, bytes| {
+            fs::metadata(self.package.place(slot, name)).is_ok_and(|file| file.is_file() && file.len() == bytes)
+        };
+        let mut headers = wheels.iter().filter_map(|wheel| wheel.headers.as_ref());
+        wheels.iter().flat_map(|wheel| wheel.members).all(|member| has(member.file_name(), member.bytes))
+            && written.iter().all(|(name, text)| has(name, text.len() as u64))
+            && headers.all(|headers| bytes_under(&slot.join(HEADERS)).is_ok_and(|bytes| bytes == headers.bytes))
     }
 
     fn first_writable_slot(&self) -> Result<(&Path, File), Error> {
@@ -78,6 +83,14 @@ impl<'a> Cache<'a> {
         }
         Err(Error::NoCacheDirectory { reasons: reasons.join("; ") })
     }
+}
+
+fn bytes_under(directory: &Path) -> io::Result<u64> {
+    let bytes_of = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() { bytes_under(&entry.path()) } else { Ok(entry.metadata()?.len()) }
+    };
+    fs::read_dir(directory)?.map(bytes_of).sum()
 }
 
 fn directories(chosen: Option<&Path>, environment: &Environment) -> Vec<PathBuf> {

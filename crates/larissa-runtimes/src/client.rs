@@ -18,6 +18,15 @@ const MAX_REDIRECTS: usize = 10;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
+/// What to ask of a URL.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted {
+    /// All of it, in one of the media types of this `Accept` header.
+    All(&'static str),
+    /// The bytes from `first` to `last`, both included.
+    Range { first: u64, last: u64 },
+}
+
 pub(crate) struct Client {
     agent: Agent,
     proxies: Proxies,
@@ -27,6 +36,8 @@ pub(crate) struct Client {
 pub(crate) struct Reply {
     /// Where the redirects ended.
     pub(crate) url: Url,
+    /// Whether the body is the range that was asked for. A server may ignore the range and send everything.
+    pub(crate) is_partial: bool,
     pub(crate) body: Body,
 }
 
@@ -48,21 +59,25 @@ impl Client {
         Ok(Self { agent: config.into(), proxies: Proxies::new(pip, environment) })
     }
 
-    pub(crate) fn get(&self, start: &Url, accept: &str, credentials: Option<&Credentials>) -> Result<Reply, Failure> {
+    pub(crate) fn get(&self, start: &Url, wanted: Wanted, credentials: Option<&Credentials>) -> Result<Reply, Failure> {
         let mut url = start.clone();
         for _ in 0..=MAX_REDIRECTS {
             url.set_fragment(None);
             let own_credentials = Credentials::take_from(&mut url);
-            let response = self.send(&url, accept, own_credentials.as_ref().or(credentials))?;
+            let response = self.send(&url, wanted, own_credentials.as_ref().or(credentials))?;
+            if matches!(wanted, Wanted::Range { .. }) && refuses_ranges(response.status()) {
+                return self.get(start, Wanted::All("*/*"), credentials);
+            }
             if response.status().is_success() {
-                return Ok(Reply { url, body: response.into_body() });
+                let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
+                return Ok(Reply { url, is_partial, body: response.into_body() });
             }
             url = redirect_target(&url, &response).ok_or_else(|| refusal(&url, response.status()))?;
         }
         Err(Failure::Permanent(format!("{} redirects more than {MAX_REDIRECTS} times", redact(start.as_str()))))
     }
 
-    fn send(&self, url: &Url, accept: &str, credentials: Option<&Credentials>) -> Result<Response<Body>, Failure> {
+    fn send(&self, url: &Url, wanted: Wanted, credentials: Option<&Credentials>) -> Result<Response<Body>, Failure> {
         let mut place = redact(url.as_str());
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Failure::Permanent(format!("expected an http or https URL, found `{place}`")));
@@ -71,7 +86,12 @@ impl Client {
         if let Some(proxy) = &proxy {
             place = format!("{place} through the proxy {}:{}", proxy.host(), proxy.port());
         }
-        let mut request = self.agent.get(url.as_str()).header(header::ACCEPT, accept);
+        let mut request = match wanted {
+            Wanted::All(accept) => self.agent.get(url.as_str()).header(header::ACCEPT, accept),
+            Wanted::Range { first, last } => {
+                self.agent.get(url.as_str()).header(header::RANGE, format!("bytes={first}-{last}"))
+            }
+        };
         if let Some(authorization) = credentials.and_then(|credentials| credentials.authorization_for(url)) {
             request = request.header(header::AUTHORIZATION, authorization);
         }
@@ -87,6 +107,10 @@ fn timeout(pip: &PipConfig) -> Result<Duration, Error> {
         Ok(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS))),
         _ => Err(setting.error(format!("expected a positive number of seconds, found `{}`", setting.value))),
     }
+}
+
+fn refuses_ranges(status: StatusCode) -> bool {
+    matches!(status, StatusCode::BAD_REQUEST | StatusCode::RANGE_NOT_SATISFIABLE | StatusCode::NOT_IMPLEMENTED)
 }
 
 fn redirect_target(url: &Url, response: &Response<Body>) -> Option<Url> {

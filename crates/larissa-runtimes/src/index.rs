@@ -4,8 +4,8 @@ use std::io::Read;
 
 use url::Url;
 
-use crate::catalog::Wheel;
-use crate::client::{Client, Reply, broken_off};
+use crate::catalog::{Part, Wheel};
+use crate::client::{Client, Reply, Wanted, broken_off};
 use crate::credentials::{Credentials, redact};
 use crate::environment::Environment;
 use crate::index_page;
@@ -53,7 +53,7 @@ impl<'a> Index<'a> {
     pub(crate) fn find(&self, wheel: &Wheel) -> Result<Url, Failure> {
         let mut project = self.url.clone();
         project.set_path(&format!("{}/{}/", self.url.path().trim_end_matches('/'), wheel.project));
-        let Reply { url, body } = self.client.get(&project, ACCEPT, self.credentials.as_ref())?;
+        let Reply { url, body, .. } = self.client.get(&project, Wanted::All(ACCEPT), self.credentials.as_ref())?;
         let unusable = |problem| Failure::Permanent(format!("{} {problem}", redact(url.as_str())));
 
         let mut page = Vec::new();
@@ -66,7 +66,9 @@ impl<'a> Index<'a> {
             .ok_or_else(|| unusable("does not list the file".to_owned()))
     }
 
-    pub(crate) fn open(&self, link: &Url) -> Result<Reply, Failure> {
-        self.client.get(link, "*/*", self.credentials.as_ref())
+    /// Asks for one part of a file, or for all of it.
+    pub(crate) fn open(&self, link: &Url, part: Option<&Part>) -> Result<Reply, Failure> {
+        let range = part.map(|part| Wanted::Range { first: part.start, last: part.start + part.bytes - 1 });
+        self.client.get(link, range.unwrap_or(Wanted::All("*/*")), self.credentials.as_ref())
     }
 }

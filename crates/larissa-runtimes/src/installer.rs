@@ -71,7 +71,8 @@ impl Installer {
         self
     }
 
-    /// Returns the library to load: the user's own if `ORT_DYLIB_PATH` is set, or else as [`install`](Self::install).
+    /// Returns the library to load: the user's own ONNX Runtime if `ORT_DYLIB_PATH` is set, or else as
+    /// [`install`](Self::install).
     ///
     /// The variable's value is returned unchecked, since it may be a bare name for the dynamic loader to find.
     ///
@@ -91,6 +92,8 @@ impl Installer {
 
     /// Returns the absolute path of the runtime's main library in the cache, downloading it if it is missing or
     /// damaged. A runtime that is already there needs neither the network nor write access.
+    ///
+    /// libtorch's main library is in the `lib` of a folder that also has `include`, as `LIBTORCH` expects.
     ///
     /// # Errors
     ///
@@ -119,8 +122,12 @@ impl Installer {
         for wheel in package.wheels {
             let archive = directory.join(wheel.file);
             downloader.download(wheel, &archive)?;
-            unpack(wheel, &archive, directory)?;
+            unpack(package, wheel, &archive, directory)?;
             fs::remove_file(&archive).map_err(Error::cache("remove", &archive))?;
+        }
+        for (name, text) in package.written {
+            let path = package.place(directory, name);
+            fs::write(&path, text).map_err(Error::cache("write", &path))?;
         }
         Ok(())
     }

@@ -35,6 +35,7 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod transfer;
 mod unpack;
 
 pub use error::Error;

@@ -6,14 +6,14 @@
 pub enum Progress<'a> {
     /// Another process is installing the same runtime. If it succeeds, nothing follows.
     Waiting,
-    /// A download has begun. A retry begins again from zero, with another `Started`.
+    /// A download has begun. A retry of the whole file begins again from zero, with another `Started`.
     Started {
         /// The name of the file.
         file: &'a str,
-        /// Its size, if known.
+        /// How much of it will be fetched, if known.
         total_bytes: Option<u64>,
     },
-    /// More of the file has arrived.
+    /// More of the file has arrived. The count falls back if a part of it has to be fetched again.
     Advanced {
         /// All the bytes received since `Started`.
         done_bytes: u64,

@@ -18,13 +18,25 @@ pub enum Runtime {
 }
 
 /// What ONNX Runtime's CUDA provider links to or opens by name, each after those that it needs itself.
+/// cuDNN's own parts are listed too, or it might take them from another version on `LD_LIBRARY_PATH`.
 const ONNX_CUDA_PRELOADS: &[&str] = &[
     "libcudart.so.13",
+    "libnvrtc-builtins.so.13.2",
     "libnvrtc.so.13",
+    "libnvJitLink.so.13",
     "libcublasLt.so.13",
     "libcublas.so.13",
     "libcurand.so.10",
     "libcufft.so.12",
+    "libcudnn_graph.so.9",
+    "libcudnn_ops.so.9",
+    "libcudnn_cnn.so.9",
+    "libcudnn_adv.so.9",
+    "libcudnn_ext.so.9",
+    "libcudnn_heuristic.so.9",
+    "libcudnn_engines_precompiled.so.9",
+    "libcudnn_engines_runtime_compiled.so.9",
+    "libcudnn_engines_tensor_ir.so.9",
     "libcudnn.so.9",
 ];
 

@@ -12,8 +12,8 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 
 use super::server::{Connection, Request, Server};
 use crate::catalog::{Member, Package, Wheel};
-use crate::download::hexadecimal;
 use crate::environment::Environment;
+use crate::transfer::hexadecimal;
 use crate::{Error, Installer, Runtime};
 
 pub(super) const FILE: &str = "demo-1.0-py3-none-any.whl";
@@ -36,8 +36,23 @@ pub(super) fn install(installer: &Installer) -> Result<PathBuf, Error> {
         Member { path: "demo/LICENSE", bytes: 3 },
     ];
     let sha256 = &hexadecimal(digest(&SHA256, &WHEEL));
-    let wheels = &[Wheel { project: "demo", file: FILE, sha256, bytes: WHEEL.len() as u64, members }];
-    installer.install_package(&Package { runtime: Runtime::Onnx, platform: "test", library: "libdemo.so", wheels })
+    let wheels = &[Wheel {
+        project: "demo",
+        file: FILE,
+        sha256,
+        bytes: WHEEL.len() as u64,
+        parts: &[],
+        members,
+        license: None,
+        headers: None,
+    }];
+    installer.install_package(&Package {
+        runtime: Runtime::Onnx,
+        platform: "test",
+        library: "libdemo.so",
+        wheels,
+        written: &[],
+    })
 }
 
 #[track_caller]

@@ -3,5 +3,6 @@
 mod caching;
 mod downloading;
 mod fixture;
+mod parts;
 mod pip_settings;
 mod server;
