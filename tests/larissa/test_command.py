@@ -58,7 +58,7 @@ def test_a_plain_repository_is_served_on_loopback_and_says_so(command, repositor
     with serving(*command, repository, *ANY_PORTS) as (url, lines):
         assert url.startswith("http://127.0.0.1:")
         assert get(f"{url}/models/good")["versions"] == ["1"]
-    assert lines[:2] == ["MODEL  VERSION  STATUS\n", "good   1        ready\n"]
+    assert lines[:2] == ["MODEL  VERSION  STATUS\n", "good   1        ready on cpu\n"]
     assert "--host 0.0.0.0" in lines[-1]
 
 

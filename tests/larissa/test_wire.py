@@ -2,6 +2,7 @@
 
 import collections
 import json
+import queue
 import random
 import socket
 from urllib.parse import quote
@@ -13,6 +14,7 @@ import psutil
 import pytest
 from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.grpc import service_pb2 as pb
@@ -162,8 +164,27 @@ def test_deadlines_that_race_with_answers(server):
     server.wait_queued("fast", 0)
 
 
-def test_preserve_ordering_on_a_stream(launch):
-    config = "dynamic_batching { preserve_ordering: true } instance_group { count: 4 }"
+def test_too_many_fields_are_refused_before_they_are_decoded(server):
+    before = psutil.Process(server.process.pid).memory_info().rss
+    with channel_to(server) as channel, pytest.raises(grpc.RpcError) as caught:
+        channel.unary_unary(f"/{SERVICE}/ModelInfer")(b"\x2a\x00" * (2 << 20), timeout=TIMEOUT)
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT and "at most" in caught.value.details()
+    assert psutil.Process(server.process.pid).memory_info().rss - before < 64 << 20
+
+
+def test_an_open_reflection_stream_does_not_hold_up_the_exit(launch):
+    server, questions = launch([]), queue.Queue()
+    questions.put(reflection_pb2.ServerReflectionRequest(list_services=""))
+    with channel_to(server) as channel:
+        answers = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(iter(questions.get, None))
+        assert next(answers).list_services_response.service
+        server.terminate()
+        assert server.process.wait(60) == 0
+    questions.put(None)
+
+
+def test_a_stream_is_answered_in_order(launch):
+    config = "dynamic_batching {} instance_group { count: 4 }"
     with launch([batch_probe("ordered", config)]).grpc.stream() as stream:
         for i in range(3000):
             stream.send("ordered", {"X": i32([[i] * (1 + i % 3)])}, request_id=str(i))

@@ -28,7 +28,7 @@ impl Api {
         self
     }
 
-    /// Whether one model's failure to load makes the whole server not ready. On by default, as in Triton.
+    /// Whether one model that is not ready makes the whole server not ready. On by default, as in Triton.
     pub fn strict_readiness(mut self, strict: bool) -> Self {
         self.strict_readiness = strict;
         self
@@ -56,9 +56,17 @@ impl Api {
             return Err(ApiError::new(Status::Unavailable, "the server is shutting down"));
         }
         if self.strict_readiness && !self.engine.all_models_ready() {
-            return Err(ApiError::new(Status::Unavailable, "a model failed to load, and readiness is strict"));
+            return Err(ApiError::new(Status::Unavailable, "a model is not ready, and readiness is strict"));
         }
         Ok(())
+    }
+
+    /// Whether a model could run a request now, or why not.
+    pub fn model_readiness(&self, name: &str, version: Option<&str>) -> Result<(), ApiError> {
+        if self.model(name, version)?.is_ready() {
+            return Ok(());
+        }
+        Err(ApiError::new(Status::Unavailable, format_args!("model {name:?}: its worker is being restarted")))
     }
 
     /// The server's name, version and extensions.

@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use larissa_engine::{Model, Request, Response, Submission};
+use larissa_engine::{Model, Request, Response};
 use larissa_protocol::{InferRequest, InferResponse, NamedTensor, ProtocolError};
 
 use crate::ApiError;
@@ -12,18 +12,6 @@ const EMPTY_FINAL_RESPONSE: &str = "triton_enable_empty_final_response";
 pub async fn infer(model: &Model, request: InferRequest, deadline: Option<Instant>) -> Result<InferResponse, ApiError> {
     let (request, envelope) = translate(model, request).map_err(|error| ApiError::invalid(model.name(), error))?;
     Ok(fill(envelope, model.infer(request.deadline(deadline)).await?))
-}
-
-/// Queues a V2 request, on the terms of [`Model::submit`].
-pub fn submit(
-    model: &Model,
-    request: InferRequest,
-    deadline: Option<Instant>,
-    reply: impl FnOnce(Result<InferResponse, ApiError>) + Send + 'static,
-) -> Result<Submission, ApiError> {
-    let (request, envelope) = translate(model, request).map_err(|error| ApiError::invalid(model.name(), error))?;
-    let reply = move |outcome: Result<Response, _>| reply(outcome.map(|r| fill(envelope, r)).map_err(ApiError::from));
-    Ok(model.submit(request.deadline(deadline), reply)?)
 }
 
 /// The engine's form of a request, and a response to it that has no outputs yet.

@@ -21,7 +21,7 @@ mod statistics;
 pub use access::{Category, RestrictionError, Restrictions};
 pub use api::Api;
 pub use error::{ApiError, Status};
-pub use infer::{infer, submit};
+pub use infer::infer;
 pub use raw::raw_request;
 
 /// The default limit on a request's size in bytes, both before and after decompression.

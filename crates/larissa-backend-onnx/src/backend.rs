@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use larissa_backend::{Backend, BackendError, LoadContext, Model};
+use larissa_backend::{Backend, BackendError, Device, LoadContext, Model};
 use larissa_runtimes::Installer;
 
 use crate::model::OnnxModel;
 use crate::options::Options;
-use crate::{environment, ffi};
+use crate::session::{Recipe, Target};
+use crate::{cuda, environment, ffi};
 
 const MODEL_FILE: &str = "model.onnx";
 
@@ -15,6 +16,7 @@ pub struct OnnxBackend {
     installer: Installer,
     pools: ThreadPools,
     threads: Option<usize>,
+    bind_on_cpu: bool,
 }
 
 /// Which models share the threads that work inside an operator.
@@ -34,7 +36,7 @@ impl OnnxBackend {
     /// Make this before starting threads: it sets `ORT_DISABLE_TELEMETRY`, the only way to keep the runtime offline.
     pub fn new() -> Self {
         ffi::disable_telemetry();
-        Self { installer: Installer::new(), pools: ThreadPools::default(), threads: None }
+        Self { installer: Installer::new(), pools: ThreadPools::default(), threads: None, bind_on_cpu: false }
     }
 
     /// How the runtime is found or fetched.
@@ -53,6 +55,13 @@ impl OnnxBackend {
     /// sized when its first model loads.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads).filter(|&threads| threads > 0);
+        self
+    }
+
+    /// Runs CPU models the way GPU models run, through pooled buffers and I/O binding. It costs a copy, and is there so
+    /// that the same code can be tested without a GPU.
+    pub fn bind_on_cpu(mut self, on: bool) -> Self {
+        self.bind_on_cpu = on;
         self
     }
 }
@@ -76,6 +85,10 @@ impl Backend for OnnxBackend {
         Some(MODEL_FILE)
     }
 
+    fn gpus(&self) -> Result<u32, BackendError> {
+        cuda::usable_gpus(&self.installer)
+    }
+
     fn default_instances(&self, cpus: usize) -> usize {
         cpus.min(2)
     }
@@ -83,15 +96,13 @@ impl Backend for OnnxBackend {
     fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
         let threads = self.threads.unwrap_or(context.cpus());
         let (file, options) = (model_file(context)?, Options::read(context, self.pools, threads)?);
+        let target = match context.device() {
+            Device::Cpu => Target::Cpu { bind: self.bind_on_cpu },
+            Device::Cuda(ordinal) => Target::Gpu(cuda::Provider::new(&self.installer, context, ordinal)?),
+            other => return Err(BackendError::internal(format_args!("ONNX models cannot run on {other}"))),
+        };
         let environment = environment::get_or_load(&self.installer, threads)?;
-        let session = options.session(&environment, &file).map_err(|error| {
-            BackendError::internal(format_args!(
-                "ONNX Runtime cannot load {}: {}",
-                file.display(),
-                error.message().trim()
-            ))
-        })?;
-        Ok(Box::new(OnnxModel::new(session, options)?))
+        Ok(Box::new(OnnxModel::new(Recipe { environment, file, options, target })?))
     }
 }
 

@@ -7,6 +7,8 @@ use larissa_runtimes::{Installer, Runtime};
 use ort::environment::{Environment, EnvironmentBuilder, GlobalThreadPoolOptions};
 use ort::logging::LogLevel;
 
+use crate::cuda;
+
 static ENVIRONMENT: Mutex<Option<Environment>> = Mutex::new(None);
 
 /// A failure is not remembered, so the next model tries again.
@@ -15,18 +17,24 @@ pub(crate) fn get_or_load(installer: &Installer, shared_threads: usize) -> Resul
     if let Some(environment) = &*slot {
         return Ok(environment.clone());
     }
-    let library = installer.locate(Runtime::Onnx).map_err(BackendError::internal)?;
-    let builder = ort::init_from(&library).map_err(|error| {
+    let builder = load_library(installer)?;
+    let environment = start(builder, shared_threads)
+        .map_err(|error| BackendError::internal(format_args!("cannot start ONNX Runtime: {error}")))?;
+    Ok(slot.insert(environment).clone())
+}
+
+/// The CUDA build where it is installed, since a process can load only one and that one runs on the CPU too.
+pub(crate) fn load_library(installer: &Installer) -> Result<EnvironmentBuilder, BackendError> {
+    let library = cuda::installed_library(installer).map_or_else(|| installer.locate(Runtime::Onnx), Ok);
+    let library = library.map_err(BackendError::internal)?;
+    ort::init_from(&library).map_err(|error| {
         let detail = match &error {
             ort::LoadDynamicError::Dlopen { error, .. } => std::error::Error::source(error).map(ToString::to_string),
             _ => None,
         };
         let reason = detail.unwrap_or_else(|| error.to_string());
         BackendError::internal(format_args!("cannot load ONNX Runtime from {}: {reason}", library.display()))
-    })?;
-    let environment = start(builder, shared_threads)
-        .map_err(|error| BackendError::internal(format_args!("cannot start ONNX Runtime: {error}")))?;
-    Ok(slot.insert(environment).clone())
+    })
 }
 
 fn start(builder: EnvironmentBuilder, shared_threads: usize) -> ort::Result<Environment> {

@@ -1,7 +1,8 @@
 //! ONNX Runtime backend for Larissa.
 //!
 //! Nothing is linked. The runtime is loaded with the first model, from `ORT_DYLIB_PATH` or through
-//! [`larissa_runtimes`]. A model's instances share one session, and so one copy of its weights.
+//! [`larissa_runtimes`]. On the CPU a model's instances share one session, and so one copy of its weights. On a GPU
+//! each has a session and a stream of its own; that path has not been run on a GPU.
 //!
 //! ```no_run
 //! use larissa_backend::tensor::Tensor;
@@ -16,11 +17,13 @@
 //! ```
 
 mod backend;
+mod cuda;
 mod datatype;
 mod environment;
 #[allow(unsafe_code)]
 mod ffi;
 mod model;
 mod options;
+mod session;
 
 pub use backend::{OnnxBackend, ThreadPools};

@@ -1,24 +1,29 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use larissa_backend::{BackendError, Batch, Instance, InstanceContext, Model, Signature, TensorSpec};
+use larissa_backend::{BackendError, Batch, Instance, InstanceContext, Model, Need, Signature, TensorSpec};
+use larissa_cuda::BufferPool;
 use larissa_tensor::TensorMap;
-use ort::session::Session;
 use ort::value::ValueType;
 
 use crate::datatype::from_onnx;
 use crate::ffi::Runner;
-use crate::options::Options;
+use crate::session::{Loaded, Recipe};
 
 pub(crate) struct OnnxModel {
-    session: Arc<Session>,
-    options: Options,
+    recipe: Recipe,
+    /// The session that the signature was read from. It stays for every instance on the CPU, and goes to the first on
+    /// a GPU.
+    first: Mutex<Option<Arc<Loaded>>>,
+    staging: Option<BufferPool>,
     signature: Signature,
 }
 
 impl OnnxModel {
-    pub(crate) fn new(session: Session, options: Options) -> Result<Self, BackendError> {
+    pub(crate) fn new(recipe: Recipe) -> Result<Self, BackendError> {
+        let loaded = recipe.load()?;
+        let session = &loaded.session;
         let mut signature = Signature::default();
         for input in session.inputs() {
             signature.inputs.push(describe(input.name(), input.dtype()).ok_or_else(|| {
@@ -27,7 +32,7 @@ impl OnnxModel {
             })?);
         }
         for weight in session.overridable_initializers() {
-            signature.inputs.extend(describe(weight.name(), weight.dtype()).map(optional));
+            signature.inputs.extend(describe(weight.name(), weight.dtype()).map(|spec| spec.with_need(Need::Unlisted)));
         }
         for output in session.outputs() {
             let (name, kind) = (output.name(), output.dtype());
@@ -36,7 +41,7 @@ impl OnnxModel {
                 None => tracing::warn!("output {name:?} is not served: the V2 protocol cannot carry a {kind}"),
             }
         }
-        Ok(Self { session: Arc::new(session), options, signature })
+        Ok(Self { staging: recipe.staging(), recipe, first: Mutex::new(Some(Arc::new(loaded))), signature })
     }
 }
 
@@ -46,14 +51,9 @@ fn describe(name: &str, kind: &ValueType) -> Option<TensorSpec> {
         ValueType::Tensor { ty, shape, .. } => {
             Some(TensorSpec::new(name, from_onnx(*ty)?, Some(shape.to_vec()).filter(|shape| !shape.is_empty())))
         }
-        ValueType::Optional(inner) => describe(name, inner).map(optional),
+        ValueType::Optional(inner) => describe(name, inner).map(|spec| spec.with_need(Need::Optional)),
         _ => None,
     }
-}
-
-fn optional(mut spec: TensorSpec) -> TensorSpec {
-    spec.optional = true;
-    spec
 }
 
 impl Model for OnnxModel {
@@ -62,15 +62,25 @@ impl Model for OnnxModel {
     }
 
     fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        let runner = self.options.for_runs().and_then(|options| Runner::new(Arc::clone(&self.session), options));
+        let mut first = self.first.lock().unwrap_or_else(PoisonError::into_inner);
+        let existing = if self.recipe.shares_session() { first.clone() } else { first.take() };
+        drop(first);
+        let loaded = existing.map_or_else(|| self.recipe.load().map(Arc::new), Ok)?;
+        let runner = self.recipe.options.for_runs().and_then(|options| Runner::new(loaded, options));
         let specs = self.signature.inputs.iter().chain(&self.signature.outputs);
         let names = specs.filter_map(|spec| Some((spec.name.clone(), CString::new(&*spec.name).ok()?))).collect();
-        Ok(Box::new(OnnxInstance { runner: runner.map_err(BackendError::internal)?, names }))
+        Ok(Box::new(OnnxInstance {
+            runner: runner.map_err(BackendError::internal)?,
+            staging: self.staging.clone(),
+            names,
+        }))
     }
 }
 
 struct OnnxInstance {
     runner: Runner,
+    /// Present where runs go through I/O binding.
+    staging: Option<BufferPool>,
     names: HashMap<String, CString>,
 }
 
@@ -83,11 +93,17 @@ impl OnnxInstance {
 
 impl Instance for OnnxInstance {
     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        let inputs = batch.inputs().iter().map(|(name, tensor)| Ok((self.c_name(name)?, tensor)));
-        let inputs = inputs.collect::<Result<Vec<_>, BackendError>>()?;
+        let names = batch.pieces().map(|(name, _)| self.c_name(name)).collect::<Result<Vec<_>, _>>()?;
         let wanted = batch.wanted_outputs().iter().map(|name| self.c_name(name)).collect::<Result<Vec<_>, _>>()?;
-        let outputs =
-            self.runner.run(&inputs, &wanted).map_err(|error| BackendError::internal(error.message().trim()))?;
+        let outputs = match &self.staging {
+            None => self.runner.run(&names, batch.inputs().iter().map(|(_, tensor)| tensor), &wanted),
+            Some(pool) => self.runner.run_bound(&names, batch.pieces().map(|(_, pieces)| pieces), &wanted, pool),
+        };
+        let outputs = outputs.map_err(|error| BackendError::internal(error.message().trim()))?;
         Ok(batch.wanted_outputs().iter().cloned().zip(outputs).collect())
+    }
+
+    fn gathers_inputs(&self) -> bool {
+        self.staging.is_some()
     }
 }

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use larissa_backend::{BackendError, LoadContext};
-use larissa_config::Problem;
+use larissa_backend::{BackendError, Device, LoadContext};
 use ort::environment::Environment;
+use ort::ep::ExecutionProviderDispatch;
 use ort::logging::LogLevel;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::session::{RunOptions, Session};
@@ -44,7 +44,7 @@ impl Options {
         context.honour("model_operations");
         let libraries = config.model_operations.iter().flat_map(|operations| &operations.op_library_filename);
         Ok(Self {
-            level: optimization_level(context)?,
+            level: optimization_level(context),
             parallel,
             own_pool: own_pool(context, pools, parallel, default_threads)?,
             arena: switch("enable_mem_arena", true)?,
@@ -55,12 +55,18 @@ impl Options {
         })
     }
 
-    pub(crate) fn session(&self, environment: &Environment, file: &Path) -> ort::Result<Session> {
+    pub(crate) fn session(
+        &self,
+        environment: &Environment,
+        file: &Path,
+        gpu: Option<ExecutionProviderDispatch>,
+    ) -> ort::Result<Session> {
+        let cpu = ort::ep::CPU::default().with_arena_allocator(self.arena).build();
         let mut builder = Session::builder(environment)?
             .with_optimization_level(self.level)?
             .with_parallel_execution(self.parallel)?
             .with_memory_pattern(self.memory_pattern)?
-            .with_execution_providers([ort::ep::CPU::default().with_arena_allocator(self.arena).build()])?;
+            .with_execution_providers(gpu.into_iter().chain([cpu]).collect::<Vec<_>>())?;
         if let Some(pool) = &self.own_pool {
             builder = builder
                 .with_independent_thread_pool()?
@@ -86,17 +92,15 @@ impl Options {
     }
 }
 
-fn optimization_level(context: &LoadContext) -> Result<GraphOptimizationLevel, Problem> {
+fn optimization_level(context: &LoadContext) -> GraphOptimizationLevel {
     context.honour("optimization.graph");
     let graph = context.config().optimization.as_ref().and_then(|optimization| optimization.graph.as_ref());
     match graph.map_or(0, |graph| graph.level) {
-        -1 => Ok(GraphOptimizationLevel::Level1),
-        1 => Ok(GraphOptimizationLevel::Level2),
-        2 => Ok(GraphOptimizationLevel::Disable),
+        -1 => GraphOptimizationLevel::Level1,
+        1 => GraphOptimizationLevel::Level2,
+        2 => GraphOptimizationLevel::Disable,
         // Triton gives every other number the full set too, and configs in use say 3 and 99.
-        0 | 3.. => Ok(GraphOptimizationLevel::All),
-        level => Err(Problem::new("optimization.graph.level", format!("graph level {level} is unknown"))
-            .with_help("0 is all optimisations, -1 basic, 1 extended and 2 none")),
+        _ => GraphOptimizationLevel::All,
     }
 }
 
@@ -109,12 +113,18 @@ fn own_pool(
     if pools == ThreadPools::Shared {
         return Ok(None);
     }
-    let count = |key| Ok::<_, BackendError>(context.parameter::<u16>(key)?.map(usize::from).filter(|&count| count > 0));
-    let (within, between) = (count("intra_op_thread_count")?, count("inter_op_thread_count")?);
+    let count = |key| {
+        let count = context.parameter::<i16>(key)?.filter(|&count| count > 0);
+        Ok::<_, BackendError>(count.map(|count| usize::from(count.unsigned_abs())))
+    };
+    let (within, between) =
+        (count("intra_op_thread_count")?, if parallel { count("inter_op_thread_count")? } else { None });
+    // On a GPU each instance has a session of its own.
+    let sharers = if context.device() == Device::Cpu { context.instances() } else { 1 };
     // Instances that can fill every processor by themselves only lose time to helper threads.
-    let within = within.or((context.instances() >= default_threads && default_threads > 1).then_some(1));
+    let within = within.or((sharers >= default_threads && default_threads > 1).then_some(1));
     // A count is for each instance, and includes the instance's own thread. The others are pooled in the session.
-    let pooled = |count: usize| context.instances() * (count - 1) + 1;
+    let pooled = |count: usize| sharers * (count - 1) + 1;
     Ok((pools == ThreadPools::PerModel || within.is_some() || parallel).then(|| OwnPool {
         within_operators: within.map_or(default_threads, pooled),
         between_operators: between.map_or(default_threads, pooled),

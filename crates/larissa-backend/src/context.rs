@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use larissa_config::{ModelConfig, Problem};
 
-use crate::BackendError;
+use crate::{BackendError, Device};
 
 /// What a backend is told when it loads one version of a model.
 ///
@@ -15,6 +15,7 @@ use crate::BackendError;
 pub struct LoadContext {
     config: ModelConfig,
     version_folder: PathBuf,
+    device: Device,
     cpus: usize,
     instances: usize,
     honoured: Mutex<BTreeSet<String>>,
@@ -24,7 +25,20 @@ impl LoadContext {
     /// A context for one instance on every processor that the process may use.
     pub fn new(config: ModelConfig, version_folder: impl Into<PathBuf>) -> Self {
         let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { config, version_folder: version_folder.into(), cpus, instances: 1, honoured: Mutex::default() }
+        Self {
+            config,
+            version_folder: version_folder.into(),
+            device: Device::Cpu,
+            cpus,
+            instances: 1,
+            honoured: Mutex::default(),
+        }
+    }
+
+    /// Sets [`device`](Self::device).
+    pub fn with_device(mut self, device: Device) -> Self {
+        self.device = device;
+        self
     }
 
     /// Sets [`cpus`](Self::cpus).
@@ -55,12 +69,17 @@ impl LoadContext {
         self.version_folder.join(if named.is_empty() { usual_name } else { named })
     }
 
+    /// Where the model must run. A backend that cannot put it there fails; it never falls back.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     /// How many processors the whole process may keep busy.
     pub fn cpus(&self) -> usize {
         self.cpus
     }
 
-    /// How many instances will be made.
+    /// How many instances will be made on this device.
     pub fn instances(&self) -> usize {
         self.instances
     }
@@ -85,6 +104,11 @@ impl LoadContext {
     pub fn is_honoured(&self, field: &str) -> bool {
         let honoured = self.honoured();
         honoured.contains(field) || field.match_indices(['.', '[']).any(|(end, _)| honoured.contains(&field[..end]))
+    }
+
+    /// Every field given to [`honour`](Self::honour) so far.
+    pub fn honoured_fields(&self) -> Vec<String> {
+        self.honoured().iter().cloned().collect()
     }
 
     fn honoured(&self) -> MutexGuard<'_, BTreeSet<String>> {

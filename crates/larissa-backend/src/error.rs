@@ -1,4 +1,5 @@
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use larissa_config::Problem;
 use larissa_tensor::TensorError;
@@ -22,6 +23,8 @@ pub enum ErrorKind {
     Internal,
     /// Nobody's, and a later try may work: 503, `UNAVAILABLE`.
     Unavailable,
+    /// The model's process died or hung: 500, `INTERNAL`. The batch's requests are not run again.
+    Crashed,
 }
 
 impl BackendError {
@@ -63,3 +66,13 @@ impl From<TensorError> for BackendError {
         Self::internal(error)
     }
 }
+
+/// Calls into a backend, and turns its panic into an error.
+pub fn catch_panic<T>(call: impl FnOnce() -> Result<T, BackendError>) -> Result<T, BackendError> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
+        Err(BackendError::internal(format_args!("{PANICKED}: {}", text.unwrap_or("no message"))))
+    })
+}
+
+pub(crate) const PANICKED: &str = "the backend panicked";

@@ -40,16 +40,21 @@
 
 mod batch;
 mod context;
+mod device;
 mod error;
+pub mod kit;
 mod signature;
+
+use std::path::Path;
 
 pub use batch::Batch;
 pub use context::{InstanceContext, LoadContext};
-pub use error::{BackendError, ErrorKind};
+pub use device::Device;
+pub use error::{BackendError, ErrorKind, catch_panic};
 pub use larissa_config as config;
 pub use larissa_tensor as tensor;
 use larissa_tensor::TensorMap;
-pub use signature::{Signature, TensorSpec};
+pub use signature::{Need, Signature, TensorSpec};
 
 /// A kind of model, such as ONNX.
 pub trait Backend: Send + Sync + 'static {
@@ -61,26 +66,41 @@ pub trait Backend: Send + Sync + 'static {
         None
     }
 
-    /// The usual name of the file in a version folder. A model that names no backend is recognised by it.
+    /// The usual name of the file in a version folder.
     fn default_file(&self) -> Option<&str> {
         None
     }
 
-    /// How many instances a model gets on `cpus` processors when its config does not say.
+    /// Whether a version folder holds a model of this kind. It is asked about models whose config names no backend.
+    fn recognises(&self, version_folder: &Path) -> bool {
+        self.default_file().is_some_and(|file| version_folder.join(file).exists())
+    }
+
+    /// How many GPUs it can put models on, or why it can use none. Only a count above 0 makes `KIND_AUTO` mean the GPU.
+    fn gpus(&self) -> Result<u32, BackendError> {
+        Err(BackendError::internal(format_args!("the {} backend runs on the CPU only", self.name())))
+    }
+
+    /// How many instances a model gets on `cpus` processors when its config does not say. A GPU gets one.
     fn default_instances(&self, cpus: usize) -> usize {
         _ = cpus;
         1
     }
 
-    /// Reads one version of a model. Several may be loading at once.
+    /// Reads one version of a model onto one device. Several may be loading at once.
     fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError>;
 }
 
-/// One loaded version of a model: whatever its instances share. It is dropped after the last of them.
+/// One version of a model on one device: whatever its instances share. It is dropped after the last of them.
 pub trait Model: Send + Sync + 'static {
     /// The tensors that the model's files declare, if they do. The engine completes and checks the config with it.
     fn signature(&self) -> Option<Signature> {
         None
+    }
+
+    /// Whether it could run a batch now. Health checks ask this, so it must be quick.
+    fn is_ready(&self) -> bool {
+        true
     }
 
     /// Makes an instance. This is called on the thread that will run it, so the instance need not be `Send`.
@@ -93,4 +113,9 @@ pub trait Instance {
     ///
     /// If a batch of several requests fails, each is run again alone, so that one caller cannot fail another.
     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError>;
+
+    /// Whether it reads [`Batch::pieces`] into buffers of its own, so that the engine need not merge them first.
+    fn gathers_inputs(&self) -> bool {
+        false
+    }
 }

@@ -28,12 +28,39 @@ pub struct TensorSpec {
     /// Its whole shape, with any batch dimension, where -1 means any size. `None` if even the rank is unknown.
     pub shape: Option<Vec<i64>>,
     /// Whether the model runs without this input.
-    pub optional: bool,
+    pub need: Need,
+    /// The names of this output's classes. They are used where the config has no `label_filename`.
+    pub labels: Vec<String>,
+}
+
+/// Whether a model runs without an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// It does not.
+    #[default]
+    Required,
+    /// It does, and auto-complete lists the input as optional.
+    Optional,
+    /// It does, and only a config that lists the input offers it to callers.
+    Unlisted,
 }
 
 impl TensorSpec {
-    /// A tensor that is not optional.
+    /// A required tensor with no labels.
     pub fn new(name: impl Into<String>, datatype: DataType, shape: impl Into<Option<Vec<i64>>>) -> Self {
-        Self { name: name.into(), datatype, shape: shape.into(), optional: false }
+        Self { name: name.into(), datatype, shape: shape.into(), need: Need::Required, labels: Vec::new() }
+    }
+
+    /// Sets [`need`](Self::need).
+    pub fn with_need(mut self, need: Need) -> Self {
+        self.need = need;
+        self
+    }
+
+    /// Sets [`labels`](Self::labels).
+    pub fn with_labels(mut self, labels: impl Into<Vec<String>>) -> Self {
+        self.labels = labels.into();
+        self
     }
 }

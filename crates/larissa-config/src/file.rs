@@ -48,7 +48,9 @@ impl ConfigFile {
 
     /// Points a problem at its field, or at the nearest enclosing one that the file has.
     pub fn explain(&self, problem: &Problem) -> ConfigError {
-        let error = ConfigError::new(problem.to_string()).with_help(problem.help.clone()).in_file(self.path.as_deref());
+        let error = ConfigError::new(problem.to_string())
+            .with_help(problem.help().map(str::to_owned))
+            .in_file(self.path.as_deref());
         let mut enclosing = std::iter::successors(Some(problem.field()), |path| Some(&path[..path.rfind(['.', '['])?]));
         match enclosing.find_map(|path| self.spans.get(path)) {
             Some(span) => error.at(&self.source, span.clone()),

@@ -12,7 +12,7 @@ use crate::{DataType, DynamicBatching, InstanceKind, ModelConfig, Reshape};
 pub struct Problem {
     field: String,
     message: String,
-    pub(crate) help: Option<String>,
+    help: Option<String>,
 }
 
 impl Problem {
@@ -25,6 +25,11 @@ impl Problem {
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// The likely fix.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
     }
 
     /// The path of the field at fault.
@@ -77,7 +82,8 @@ impl Check<'_> {
 
     fn stays_inside(&mut self, field: String, file: &str) {
         if !Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            self.fail(field, format!("{file:?} must be a relative path that stays inside the model's folder"));
+            let message = format!("{file:?} must be a relative path that stays inside the model's folder");
+            self.problems.push(Problem::new(field, message).with_help("to share a file, link to it from there"));
         }
     }
 

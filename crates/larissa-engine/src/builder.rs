@@ -1,4 +1,4 @@
-use larissa_backend::Backend;
+use larissa_backend::{Backend, Device};
 use larissa_scheduler::BatchingOptions;
 
 use crate::Engine;
@@ -10,6 +10,7 @@ pub struct EngineBuilder {
 
 pub(crate) struct Settings {
     pub(crate) backends: Vec<Box<dyn Backend>>,
+    pub(crate) device: Option<Device>,
     pub(crate) auto_complete: bool,
     pub(crate) default_max_batch_size: u16,
     pub(crate) queue_capacity: usize,
@@ -21,6 +22,7 @@ impl EngineBuilder {
     pub(crate) fn new() -> Self {
         let settings = Settings {
             backends: Vec::new(),
+            device: None,
             auto_complete: true,
             default_max_batch_size: 4,
             queue_capacity: BatchingOptions::DEFAULT_CAPACITY,
@@ -31,9 +33,20 @@ impl EngineBuilder {
     }
 
     /// Adds a backend, in place of any earlier one of its name.
-    pub fn backend(mut self, backend: impl Backend) -> Self {
+    pub fn backend(self, backend: impl Backend) -> Self {
+        self.boxed_backend(Box::new(backend))
+    }
+
+    /// As [`backend`](Self::backend), for one whose type is chosen at run time.
+    pub fn boxed_backend(mut self, backend: Box<dyn Backend>) -> Self {
         self.settings.backends.retain(|earlier| earlier.name() != backend.name());
-        self.settings.backends.push(Box::new(backend));
+        self.settings.backends.push(backend);
+        self
+    }
+
+    /// Puts every instance on this device, whatever its config says.
+    pub fn device(mut self, device: impl Into<Option<Device>>) -> Self {
+        self.settings.device = device.into();
         self
     }
 

@@ -45,6 +45,8 @@ pub struct ModelStatus {
 pub enum ModelState {
     /// It does.
     Ready,
+    /// It loaded, but cannot run a batch just now, because its worker is being restarted.
+    Recovering,
     /// It did not load, for this reason.
     Failed(String),
 }
@@ -132,18 +134,18 @@ impl Engine {
                 state,
             };
             match slot {
-                Slot::Serving(versions) => {
-                    rows.extend(versions.iter().map(|m| row(Some(m.version()), ModelState::Ready)))
-                }
+                Slot::Serving(versions) => rows.extend(versions.iter().map(|m| {
+                    row(Some(m.version()), if m.is_ready() { ModelState::Ready } else { ModelState::Recovering })
+                })),
                 Slot::Failed(reason) => rows.push(row(None, ModelState::Failed(reason.clone()))),
             }
         }
         rows
     }
 
-    /// Whether no model has failed to load.
+    /// Whether every model loaded, and could run a batch now.
     pub fn all_models_ready(&self) -> bool {
-        self.read().values().all(|slot| matches!(slot, Slot::Serving(_)))
+        self.read().values().all(|slot| matches!(slot, Slot::Serving(versions) if versions.iter().all(Model::is_ready)))
     }
 
     /// Begins a shutdown: batches stop waiting for company. Requests are still accepted.
@@ -169,7 +171,7 @@ impl Engine {
         let detail = match models.get(name) {
             Some(Slot::Serving(versions)) => return read(versions),
             // The reason may quote paths and config text, which are for the operator.
-            Some(Slot::Failed(_)) => "it failed to load; the server's log says why".to_owned(),
+            Some(Slot::Failed(_)) => "it failed to load; the server's output says why".to_owned(),
             None => match closest(name, models.keys().map(String::as_str).take(1000)) {
                 Some(near) => format!("there is no such model; did you mean {near:?}?"),
                 None => "there is no such model".to_owned(),

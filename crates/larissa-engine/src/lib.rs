@@ -30,6 +30,7 @@ mod statistics;
 pub use builder::EngineBuilder;
 pub use engine::{Engine, ModelState, ModelStatus};
 pub use error::{Error, ErrorKind, LoadError};
+pub use larissa_backend::Device;
 pub use larissa_repository::ModelFolder;
 pub use larissa_tensor::{DataType, Tensor, TensorMap};
 pub use request::{Request, Response};

@@ -40,6 +40,15 @@ fn a_config_that_disagrees_with_its_model_gets_both_sides_the_line_and_the_fix()
 }
 
 #[test]
+fn auto_complete_does_not_batch_a_model_whose_inputs_are_written_whole() {
+    for (dims, max_batch_size, output_dims) in [("[-1, 3]", 0, &[-1, 3][..]), ("[3]", 4, &[3])] {
+        let config = format!("input {{ name: 'x' data_type: TYPE_INT32 dims: {dims} }}");
+        let model = declaring(&[-1, 3], &[-1, 3]).load(&config).unwrap();
+        assert_eq!((model.config().max_batch_size, &model.config().output[0].dims[..]), (max_batch_size, output_dims));
+    }
+}
+
+#[test]
 fn what_cannot_be_served_as_written_is_refused() {
     let cases = [
         ("model_repository_agents { agents { name: 'checksum' } }", "model_repository_agents is not supported"),
@@ -47,9 +56,9 @@ fn what_cannot_be_served_as_written_is_refused() {
         ("instance_group { count: 100000 }", "1 to 1024 active instances"),
         ("instance_group { passive: true }", "1 to 1024 active instances"),
         ("output { name: 'z' data_type: TYPE_INT32 label_filename: 'absent.txt' }", "absent.txt"),
-        ("model_warmup { name: 'w' }", "warm-up \"w\": input \"x\" is missing"),
+        ("model_warmup { name: 'w' batch_size: 1 }", "warm-up \"w\": input \"x\" is missing"),
         (
-            "model_warmup { inputs { key: 'x' value { data_type: TYPE_INT32 dims: 99999999999 zero_data: true } } }",
+            "model_warmup { batch_size: 1 inputs { key: 'x' value { data_type: TYPE_INT32 dims: 99999999999 zero_data: true } } }",
             "too large",
         ),
     ];
@@ -61,11 +70,13 @@ fn what_cannot_be_served_as_written_is_refused() {
 
 #[test]
 fn every_instance_warms_up_and_none_of_it_is_counted() {
-    let warmup = "instance_group { count: 2 } model_warmup { batch_size: 2 count: 3
+    let warmup = "instance_group { count: 2 } model_warmup { batch_size: 0 } model_warmup { batch_size: 2 count: 3
         inputs { key: 'x' value { data_type: TYPE_INT32 dims: 1 input_data_file: 'seven' } } }";
     let (backend, seen) = recording();
-    let model =
-        Bench::new(backend).with("warmup/seven", 7i32.to_le_bytes()).load(&format!("{VECTORS}{warmup}")).unwrap();
+    let model = Bench::new(backend)
+        .with("warmup/seven", [7i32, 8].map(i32::to_le_bytes).concat())
+        .load(&format!("{VECTORS}{warmup}"))
+        .unwrap();
     let batches: Vec<_> = seen.try_iter().map(|inputs| inputs.get("x").cloned().unwrap()).collect();
     assert_eq!(batches, vec![ints(&[2, 1], &[7, 7]); 6]);
     assert_eq!((model.statistics().executions(), model.statistics().last_inference), (0, None));
@@ -74,8 +85,7 @@ fn every_instance_warms_up_and_none_of_it_is_counted() {
 #[test]
 fn a_failed_warm_up_fails_the_load() {
     let bench = Bench::new(Closure::new(|_| Err(BackendError::internal("cold"))));
-    let warmup =
-        "model_warmup { name: 'w' inputs { key: 'x' value { data_type: TYPE_INT32 dims: 1 random_data: true } } }";
+    let warmup = "model_warmup { name: 'w' batch_size: 1 inputs { key: 'x' value { data_type: TYPE_INT32 dims: 1 random_data: true } } }";
     let error = bench.load(&format!("{VECTORS}{warmup}")).unwrap_err().to_string();
     assert_eq!(error, "version 1: warm-up \"w\" failed: cold");
     assert_eq!(bench.engine.statuses()[0].state, ModelState::Failed(error));

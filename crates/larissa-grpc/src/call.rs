@@ -9,7 +9,8 @@ use tonic::body::Body;
 use tonic::codec::CompressionEncoding;
 use tonic::server::{Grpc, UnaryService};
 use tonic::{Code, Status};
-use tonic_prost::ProstCodec;
+
+use crate::codec::GuardedCodec;
 
 pub(crate) type Request = http::Request<Body>;
 pub(crate) type Response = http::Response<Body>;
@@ -21,12 +22,17 @@ pub(crate) struct Framing {
 }
 
 impl Framing {
-    pub(crate) fn codec<In, Out>(self) -> Grpc<ProstCodec<Out, In>>
+    /// For the calls that carry only a name and a version.
+    pub(crate) fn for_questions(self) -> Self {
+        Self { max_input_bytes: self.max_input_bytes.min(1 << 20), ..self }
+    }
+
+    pub(crate) fn codec<In, Out>(self) -> Grpc<GuardedCodec<In, Out>>
     where
         In: Message + Default + 'static,
         Out: Message + 'static,
     {
-        let grpc = Grpc::new(ProstCodec::default()).max_decoding_message_size(self.max_input_bytes);
+        let grpc = Grpc::new(GuardedCodec::new()).max_decoding_message_size(self.max_input_bytes);
         [CompressionEncoding::Gzip, CompressionEncoding::Deflate].into_iter().fold(grpc, |grpc, encoding| {
             let grpc = grpc.accept_compressed(encoding);
             if self.compress_responses { grpc.send_compressed(encoding) } else { grpc }

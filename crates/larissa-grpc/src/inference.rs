@@ -1,10 +1,10 @@
 //! The methods of `inference.GRPCInferenceService`.
 
 use std::future::ready;
+use std::time::Instant;
 
 use larissa_api::{Api, ApiError, Category, Status};
-use larissa_engine::Model;
-use larissa_protocol::InferRequest;
+use larissa_protocol::InferResponse;
 use larissa_protocol::grpc::pb;
 
 use crate::call::{Framing, Request, Response, deadline, given};
@@ -44,17 +44,17 @@ impl Method {
         // Each rare call is boxed, so that the future of every inference need not have room for it.
         macro_rules! answer {
             ($handler:expr) => {
-                Box::pin(framing.unary(request, |message| ready($handler(api, message)))).await
+                Box::pin(framing.for_questions().unary(request, |message| ready($handler(api, message)))).await
             };
         }
         match self {
             Self::ModelInfer => {
                 let deadline = deadline(request.headers());
-                let infer = move |message| async move {
-                    let (model, request) = resolve(api, message)?;
-                    larissa_api::infer(&model, request, deadline).await.map(pb::ModelInferResponse::from)
-                };
-                framing.unary(request, infer).await
+                framing
+                    .unary(request, move |message| async move {
+                        infer(api, message, deadline).await.map(pb::ModelInferResponse::from)
+                    })
+                    .await
             }
             Self::ModelStreamInfer => {
                 let handler = StreamInfer::new(api.clone(), request.headers());
@@ -71,11 +71,14 @@ impl Method {
     }
 }
 
-/// The model that a message is for, and the request inside it.
-pub(crate) fn resolve(api: &Api, message: pb::ModelInferRequest) -> Result<(Model, InferRequest), ApiError> {
+pub(crate) async fn infer(
+    api: &Api,
+    message: pb::ModelInferRequest,
+    deadline: Option<Instant>,
+) -> Result<InferResponse, ApiError> {
     let model = api.model(&message.model_name, given(&message.model_version))?;
     let request = message.try_into().map_err(|error| ApiError::invalid(model.name(), error))?;
-    Ok((model, request))
+    larissa_api::infer(&model, request, deadline).await
 }
 
 fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {
@@ -91,7 +94,7 @@ fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::Server
 }
 
 fn model_ready(api: &Api, asked: pb::ModelReadyRequest) -> Result<pb::ModelReadyResponse, ApiError> {
-    Ok(pb::ModelReadyResponse { ready: api.model(&asked.name, given(&asked.version)).is_ok() })
+    Ok(pb::ModelReadyResponse { ready: api.model_readiness(&asked.name, given(&asked.version)).is_ok() })
 }
 
 fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb::ModelMetadataResponse, ApiError> {

@@ -8,6 +8,7 @@
 //! ```
 
 mod call;
+mod codec;
 mod config;
 mod health;
 mod inference;

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use futures_util::StreamExt;
+use http_body_util::{BodyStream, StreamBody};
 use larissa_api::{Api, Category, DEFAULT_MAX_INPUT_BYTES, Restrictions};
 use larissa_protocol::grpc::{FILE_DESCRIPTOR_SET, SERVICE_NAME};
 use tonic::Status;
@@ -88,14 +90,20 @@ impl Shared {
                 HealthServer::new(Health(self.api.clone())).call(request).await
             }
             ("grpc.reflection.v1.ServerReflection", _) => {
-                reflection().build_v1().map_err(unreadable)?.call(request).await
+                reflection().build_v1().map_err(unreadable)?.call(self.until_draining(request)).await
             }
             ("grpc.reflection.v1alpha.ServerReflection", _) => {
-                reflection().build_v1alpha().map_err(unreadable)?.call(request).await
+                reflection().build_v1alpha().map_err(unreadable)?.call(self.until_draining(request)).await
             }
             _ => return Err(unknown()),
         };
         Ok(response)
+    }
+
+    /// Tools keep a reflection stream open for as long as they run, which must not hold up a shutdown.
+    fn until_draining(&self, request: Request) -> Request {
+        request
+            .map(|body| tonic::body::Body::new(StreamBody::new(BodyStream::new(body).take_until(self.api.draining()))))
     }
 }
 

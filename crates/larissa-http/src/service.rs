@@ -94,7 +94,7 @@ impl Shared {
                 Action::Config => json(&api.model(&name, version)?.config().as_triton_json()),
                 Action::Statistics => json(&api.statistics(Some(&name), version)?),
                 Action::Ready => {
-                    api.model(&name, version).map_err(Failure::bad_request)?;
+                    api.model_readiness(&name, version).map_err(Failure::bad_request)?;
                     json(&json!({"name": name, "ready": true}))
                 }
             },

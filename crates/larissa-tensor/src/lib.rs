@@ -22,10 +22,12 @@ mod datatype;
 mod element;
 mod error;
 mod map;
+mod sample;
 mod storage;
 mod strings;
 mod tensor;
 
+pub use batch::Concatenation;
 pub use datatype::{DataType, UnknownDataType};
 pub use element::Element;
 pub use error::TensorError;

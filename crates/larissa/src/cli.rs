@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use crate::{config, install, serve};
+use crate::{backends, config, install, serve};
 
 /// An inference server for Triton model repositories.
 #[derive(Parser)]
@@ -19,6 +19,9 @@ pub(crate) enum Command {
     Config(config::Flags),
     /// Fetch a runtime now, instead of on first use
     Install(install::Flags),
+    /// Run a built-in backend for a server that was started with --isolate
+    #[command(hide = true)]
+    Worker(backends::WorkerFlags),
 }
 
 /// Whose defaults apply, by the name that the program was run under.

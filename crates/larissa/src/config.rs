@@ -6,6 +6,8 @@ use larissa_config::ConfigFile;
 
 use crate::terminal;
 
+const MOST_WARNINGS: usize = 100;
+
 #[derive(clap::Args)]
 pub(crate) struct Flags {
     /// A config.pbtxt, or the model folder that holds one
@@ -19,7 +21,7 @@ pub(crate) fn run(flags: &Flags) -> anyhow::Result<()> {
     let file =
         ConfigFile::read(if flags.file.is_dir() { flags.file.join("config.pbtxt") } else { flags.file.clone() })?;
     let config = file.config();
-    for problem in config.problems() {
+    for problem in config.problems().into_iter().take(MOST_WARNINGS) {
         terminal::warn(format_args!("warning: {}", file.explain(&problem)));
     }
     terminal::print(if flags.json { serde_json::to_string_pretty(config)? } else { config.to_string() }.trim_end());

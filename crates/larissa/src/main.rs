@@ -1,5 +1,6 @@
 //! The `larissa` command.
 
+mod backends;
 mod cli;
 mod config;
 mod install;
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     let (command, persona) = cli::parse();
     let outcome = match command {
         Command::Serve(flags) => serve::run(&flags, persona),
+        Command::Worker(flags) => return backends::run_worker(&flags),
         Command::Config(flags) => config::run(&flags),
         Command::Install(flags) => install::run(&flags),
     };

@@ -1,16 +1,20 @@
-//! The calls that `ort`'s safe API does not offer: running one session from several threads, and strings with NUL.
+//! The calls that `ort`'s safe API does not offer: running one session from several threads, binding borrowed
+//! buffers, and strings with NUL.
 
+mod binding;
 mod value;
 
 use std::ffi::CStr;
+use std::path::Path;
 use std::sync::Arc;
 
 use larissa_tensor::Tensor;
 use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
-use ort::session::{RunOptions, Session};
+use ort::session::RunOptions;
 use ort::{AsPointer, Result};
 
 use self::value::Value;
+use crate::session::Loaded;
 
 /// Calls a function of the C API that returns a status. The caller answers for the arguments.
 macro_rules! call {
@@ -29,39 +33,60 @@ pub(crate) fn disable_telemetry() {
     }
 }
 
+/// Loads a library for good, so that the CUDA provider finds it by name wherever it lies.
+pub(crate) fn preload(library: &Path) -> std::result::Result<(), libloading::Error> {
+    // SAFETY: these are NVIDIA's libraries, checked against pinned hashes, and they are never unloaded.
+    unsafe { libloading::Library::new(library) }.map(std::mem::forget)
+}
+
+/// The caller keeps `stream` alive for as long as any session made with the result.
+pub(crate) fn on_stream(provider: ort::ep::CUDA, stream: &larissa_cuda::Stream) -> ort::ep::CUDA {
+    // SAFETY: the stream is valid, and `Loaded` drops it only after its session.
+    unsafe { provider.with_compute_stream(stream.as_raw().cast()) }
+}
+
 pub(crate) struct Runner {
-    session: Arc<Session>,
+    loaded: Arc<Loaded>,
     options: RunOptions,
     host_memory: MemoryInfo<'static>,
 }
 
 impl Runner {
-    pub(crate) fn new(session: Arc<Session>, options: RunOptions) -> Result<Self> {
+    pub(crate) fn new(loaded: Arc<Loaded>, options: RunOptions) -> Result<Self> {
         let host_memory = MemoryInfo::new(AllocationDevice::CPU, 0, AllocatorType::Device, MemoryType::Default)?;
-        Ok(Self { session, options, host_memory })
+        Ok(Self { loaded, options, host_memory })
     }
 
-    pub(crate) fn run(&self, inputs: &[(&CStr, &Tensor)], wanted: &[&CStr]) -> Result<Vec<Tensor>> {
-        let values = inputs.iter().map(|(_, tensor)| Value::borrowing(tensor, &self.host_memory));
+    pub(crate) fn run<'a>(
+        &self,
+        names: &[&CStr],
+        inputs: impl Iterator<Item = &'a Tensor> + Clone,
+        wanted: &[&CStr],
+    ) -> Result<Vec<Tensor>> {
+        let values = inputs.clone().map(|tensor| Value::borrowing(tensor, &self.host_memory));
         let values = values.collect::<Result<Vec<_>>>()?;
-        let input_names: Vec<_> = inputs.iter().map(|(name, _)| name.as_ptr()).collect();
+        let input_names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let output_names: Vec<_> = wanted.iter().map(|name| name.as_ptr()).collect();
         let mut outputs: Vec<_> = wanted.iter().map(|_| Value::null()).collect();
         // SAFETY: each array has the length passed with it, and `Value` is a transparent pointer. The runtime allows
         // concurrent `Run` calls on a CPU session, and does not write to inputs.
         unsafe {
             call!(Run(
-                self.session.ptr().cast_mut(),
+                self.loaded.session.ptr().cast_mut(),
                 self.options.ptr(),
                 input_names.as_ptr(),
                 values.as_ptr().cast(),
-                values.len(),
+                values.len().min(input_names.len()),
                 output_names.as_ptr(),
                 outputs.len(),
                 outputs.as_mut_ptr().cast(),
             ))?;
         }
-        let lent = inputs.iter().map(|(_, tensor)| tensor.as_bytes());
-        outputs.into_iter().map(|output| output.into_tensor(lent.clone(), &self.session)).collect()
+        let within_an_input = |elements: &[u8]| {
+            let input =
+                inputs.clone().map(Tensor::as_bytes).find(|input| input.as_ptr_range().contains(&elements.as_ptr()));
+            input.map(|input| input.slice_ref(elements))
+        };
+        outputs.into_iter().map(|output| output.into_tensor(within_an_input, &self.loaded)).collect()
     }
 }

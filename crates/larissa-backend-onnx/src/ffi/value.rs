@@ -5,44 +5,52 @@ use std::sync::Arc;
 use bytes::Bytes;
 use larissa_tensor::{DataType, Tensor, element_count};
 use ort::memory::{Allocator, MemoryInfo};
-use ort::session::Session;
 use ort::{AsPointer, Error, Result, sys};
 
 use super::call;
 use crate::datatype::{from_onnx, to_onnx};
+use crate::session::Loaded;
 
 /// Below this size, copying an output is cheaper than keeping the runtime's buffer alive.
 const WORTH_SHARING: usize = 4096;
 
-/// An owned `OrtValue`, or null. Its elements may belong to a tensor that lives for `'a`.
+/// An owned `OrtValue`, or null. Its elements may be in a buffer that lives for `'a`.
 #[repr(transparent)]
-pub(super) struct Value<'a>(*mut sys::OrtValue, PhantomData<&'a Tensor>);
+pub(super) struct Value<'a>(*mut sys::OrtValue, PhantomData<&'a [u8]>);
 
 impl<'a> Value<'a> {
     pub(super) fn null() -> Self {
         Self(ptr::null_mut(), PhantomData)
     }
 
+    pub(super) fn as_ptr(&self) -> *const sys::OrtValue {
+        self.0
+    }
+
+    /// `bytes` must be aligned for `datatype`, which must not be `BYTES`. The runtime checks their length.
+    pub(super) fn over(datatype: DataType, shape: &[usize], bytes: &'a [u8], memory: &MemoryInfo<'_>) -> Result<Self> {
+        let (shape, mut value) = (signed(shape), Self::null());
+        // SAFETY: each pointer has the length passed with it, and the bytes outlive the value.
+        unsafe {
+            call!(CreateTensorWithDataAsOrtValue(
+                memory.ptr(),
+                bytes.as_ptr().cast_mut().cast(),
+                bytes.len(),
+                shape.as_ptr(),
+                shape.len(),
+                to_onnx(datatype).into(),
+                &mut value.0
+            ))?;
+        }
+        Ok(value)
+    }
+
+    /// Strings are copied, and anything else is borrowed.
     pub(super) fn borrowing(tensor: &'a Tensor, memory: &MemoryInfo<'_>) -> Result<Self> {
-        let shape: Vec<i64> = tensor.shape().iter().map(|&size| size as i64).collect();
-        let (element, bytes) = (to_onnx(tensor.datatype()).into(), tensor.as_bytes());
-        let mut value = Self::null();
         let Ok(strings) = tensor.strings() else {
-            let data = bytes.as_ptr().cast_mut().cast();
-            // SAFETY: a `Tensor`'s bytes match its shape and are aligned for its type, and they outlive the value.
-            unsafe {
-                call!(CreateTensorWithDataAsOrtValue(
-                    memory.ptr(),
-                    data,
-                    bytes.len(),
-                    shape.as_ptr(),
-                    shape.len(),
-                    element,
-                    &mut value.0
-                ))?;
-            }
-            return Ok(value);
+            return Self::over(tensor.datatype(), tensor.shape(), tensor.as_bytes(), memory);
         };
+        let (shape, element, mut value) = (signed(tensor.shape()), to_onnx(DataType::Bytes).into(), Self::null());
         let allocator = Allocator::default();
         // SAFETY: the shape's pointer and length agree, and the default allocator lives as long as the process.
         unsafe {
@@ -67,11 +75,19 @@ impl<'a> Value<'a> {
 }
 
 impl Value<'static> {
-    /// Takes an output of a run. `lent` are that run's inputs, one of which the output may point into.
-    pub(super) fn into_tensor<'a>(
+    /// # Safety
+    ///
+    /// The caller owns `value`, and gives it up.
+    pub(super) unsafe fn from_raw(value: *mut sys::OrtValue) -> Self {
+        Self(value, PhantomData)
+    }
+
+    /// Takes an output of a run. An output can be one of the run's inputs, whose buffer the value does not own:
+    /// `within_an_input` must recognise such elements, and return bytes that do own them.
+    pub(super) fn into_tensor(
         self,
-        mut lent: impl Iterator<Item = &'a Bytes>,
-        session: &Arc<Session>,
+        within_an_input: impl Fn(&[u8]) -> Option<Bytes>,
+        loaded: &Arc<Loaded>,
     ) -> Result<Tensor> {
         let (datatype, shape) = self.layout()?;
         let count = element_count(&shape).map_err(Error::wrap)?;
@@ -85,10 +101,10 @@ impl Value<'static> {
             call!(GetTensorMutableData(self.0, &mut data))?;
             std::slice::from_raw_parts(data.cast::<u8>(), count * size)
         };
-        let bytes = match lent.find(|input| input.as_ptr_range().contains(&elements.as_ptr())) {
-            Some(input) => input.slice_ref(elements),
+        let bytes = match within_an_input(elements) {
+            Some(bytes) => bytes,
             None if elements.len() < WORTH_SHARING => Bytes::copy_from_slice(elements),
-            None => Bytes::from_owner(Output { elements, _value: self, _session: Arc::clone(session) }),
+            None => Bytes::from_owner(Output { elements, _value: self, _session: Arc::clone(loaded) }),
         };
         Tensor::from_bytes(datatype, shape, bytes).map_err(Error::wrap)
     }
@@ -130,6 +146,10 @@ impl Value<'static> {
     }
 }
 
+fn signed(shape: &[usize]) -> Vec<i64> {
+    shape.iter().map(|&size| size as i64).collect()
+}
+
 impl Drop for Value<'_> {
     fn drop(&mut self) {
         // SAFETY: this is the only owner, and releasing null does nothing.
@@ -150,7 +170,7 @@ impl Drop for ShapeInfo {
 struct Output {
     elements: *const [u8],
     _value: Value<'static>,
-    _session: Arc<Session>,
+    _session: Arc<Loaded>,
 }
 
 // SAFETY: nothing writes to the elements after the run, and the runtime's allocators are thread-safe.

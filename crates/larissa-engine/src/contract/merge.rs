@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use larissa_backend::Batch;
 use larissa_config::BatchInputKind;
-use larissa_tensor::{DataType, Tensor, TensorError, TensorMap};
+use larissa_tensor::{Concatenation, DataType, Tensor, TensorError};
 
 use super::{Admitted, BatchInputPort, Contract};
 
@@ -12,17 +12,18 @@ impl Contract {
     /// The requests must be of one [`ShapeGroup`](super::ShapeGroup).
     pub(crate) fn merge(&self, requests: &[&Admitted]) -> Result<Batch, TensorError> {
         let parts_of = |index: usize| requests.iter().filter_map(|r| r.inputs[index].as_ref()).collect::<Vec<_>>();
-        let mut inputs = TensorMap::new();
+        let mut inputs = Vec::with_capacity(self.inputs.len());
         for (index, port) in self.inputs.iter().enumerate() {
             let parts = parts_of(index);
             if !parts.is_empty() {
-                let merged = if port.ragged { end_to_end(&parts) } else { Tensor::concatenate(&parts) };
-                inputs.insert(Arc::clone(&port.name), merged?);
+                let merged =
+                    if port.ragged { end_to_end(&parts) } else { Concatenation::new(parts.into_iter().cloned()) };
+                inputs.push((Arc::clone(&port.name), merged?));
             }
         }
         for port in &self.batch_inputs {
             let description = self.describe(port, &parts_of(port.source))?;
-            port.targets.iter().for_each(|target| inputs.insert(Arc::clone(target), description.clone()));
+            inputs.extend(port.targets.iter().map(|target| (Arc::clone(target), description.clone().into())));
         }
         let mut wanted = vec![false; self.outputs.len()];
         requests.iter().flat_map(|request| &request.wanted).for_each(|asked| wanted[asked.output] = true);
@@ -63,7 +64,7 @@ impl Contract {
     }
 }
 
-fn end_to_end(parts: &[&Tensor]) -> Result<Tensor, TensorError> {
+fn end_to_end(parts: &[&Tensor]) -> Result<Concatenation, TensorError> {
     let flat = parts.iter().map(|&part| part.clone().reshape([part.len()])).collect::<Result<Vec<_>, _>>()?;
-    Tensor::concatenate(&flat.iter().collect::<Vec<_>>())
+    Concatenation::new(flat)
 }

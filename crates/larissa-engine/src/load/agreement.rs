@@ -1,6 +1,6 @@
 //! Checks a config against the tensors that the model's own files declare.
 
-use larissa_backend::{Signature, TensorSpec};
+use larissa_backend::{Need, Signature, TensorSpec};
 use larissa_config::{ModelConfig, Problem, closest, data_type_name};
 use larissa_tensor::DataType;
 
@@ -20,7 +20,7 @@ pub(super) fn disagreements(config: &ModelConfig, signature: &Signature) -> Vec<
     let (mut inputs, mut problems) = (Vec::new(), Vec::new());
     for (index, input) in config.input.iter().enumerate() {
         let (field, name) = (format!("input[{index}]"), &input.name);
-        if input.optional && signature.inputs.iter().any(|spec| spec.name == *name && !spec.optional) {
+        if input.optional && signature.inputs.iter().any(|spec| spec.name == *name && spec.need == Need::Required) {
             let message = format!("input {name:?} is optional in the config, but the model cannot run without it");
             problems.push(Problem::new(format!("{field}.optional"), message));
         }
@@ -46,7 +46,10 @@ pub(super) fn disagreements(config: &ModelConfig, signature: &Signature) -> Vec<
         let claim = Claim { field, role: "output", name, datatype: output.data_type, dims, batched };
         problems.extend(claim.check(&signature.outputs).err());
     }
-    let unlisted = signature.inputs.iter().filter(|spec| !spec.optional && inputs.iter().all(|c| c.name != spec.name));
+    let unlisted = signature
+        .inputs
+        .iter()
+        .filter(|spec| spec.need == Need::Required && inputs.iter().all(|c| c.name != spec.name));
     problems.extend(unlisted.map(|TensorSpec { name, datatype, shape, .. }| {
         let (datatype, shape) = (data_type_name(*datatype), shape.as_deref().unwrap_or_default());
         Problem::new(

@@ -36,6 +36,10 @@ pub(super) fn choose<'a>(
     };
     config.backend = backend.name().to_owned();
     if let Some(platform) = backend.platform() {
+        if !config.platform.is_empty() && !config.platform.eq_ignore_ascii_case(platform) {
+            let message = format!("platform {:?} is not that of backend {:?}", config.platform, config.backend);
+            return Err(Problem::new("platform", message).with_help(format!("remove it, or write {platform:?}")));
+        }
         config.platform = platform.to_owned();
     }
     if config.default_model_filename.is_empty() {
@@ -45,8 +49,10 @@ pub(super) fn choose<'a>(
 }
 
 fn recognises(backend: &dyn Backend, config: &ModelConfig, version_folder: &Path) -> bool {
-    backend.default_file().is_some_and(|usual| match config.default_model_filename.as_str() {
-        "" => version_folder.join(usual).exists(),
-        named => Path::new(named).extension() == Path::new(usual).extension(),
-    })
+    match config.default_model_filename.as_str() {
+        "" => backend.recognises(version_folder),
+        named => {
+            backend.default_file().is_some_and(|usual| Path::new(named).extension() == Path::new(usual).extension())
+        }
+    }
 }

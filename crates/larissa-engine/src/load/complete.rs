@@ -1,6 +1,6 @@
 //! Fills in what a config leaves out.
 
-use larissa_backend::{Signature, TensorSpec};
+use larissa_backend::{Need, Signature, TensorSpec};
 use larissa_config::{Input, ModelConfig, Output, Problem, Reshape};
 
 use crate::builder::Settings;
@@ -28,10 +28,12 @@ pub(super) fn tensors(
         };
     };
 
-    let required = signature.inputs.iter().filter(|input| !input.optional);
+    let listed = signature.inputs.iter().filter(|input| input.need != Need::Unlisted);
     let has_free_rows = |spec: &TensorSpec| spec.shape.as_ref().is_some_and(|shape| shape.first() == Some(&-1));
-    match required.clone().chain(&signature.outputs).find(|spec| !has_free_rows(spec)) {
-        None if config.max_batch_size == 0 => config.max_batch_size = settings.default_max_batch_size.into(),
+    match listed.clone().chain(&signature.outputs).find(|spec| !has_free_rows(spec)) {
+        None if config.max_batch_size == 0 && !written_whole(config, signature) => {
+            config.max_batch_size = settings.default_max_batch_size.into()
+        }
         Some(TensorSpec { name, shape, .. }) if config.max_batch_size > 0 => {
             let shape = shape.as_deref().unwrap_or_default();
             let message =
@@ -46,9 +48,10 @@ pub(super) fn tensors(
 
     let batched = config.max_batch_size > 0;
     if no_inputs {
-        config.input.extend(required.map(|spec| {
+        config.input.extend(listed.map(|spec| {
             let mut input = Input::new(&spec.name, spec.datatype, []);
             (input.dims, input.reshape) = dims_of(spec, batched);
+            input.optional = spec.need == Need::Optional;
             input
         }));
     }
@@ -61,6 +64,15 @@ pub(super) fn tensors(
         output
     }));
     Ok(signature.outputs.iter().filter(|spec| spec.shape.is_none()).map(|spec| spec.name.clone()).collect())
+}
+
+/// Whether the tensors that the config does list spell out their first dimension, and so are not meant to be batched.
+fn written_whole(config: &ModelConfig, signature: &Signature) -> bool {
+    let whole = |specs: &[TensorSpec], name: &str, dims: &[i64]| {
+        specs.iter().any(|spec| spec.name == name && spec.shape.as_ref().is_some_and(|shape| shape.len() == dims.len()))
+    };
+    config.input.iter().any(|input| whole(&signature.inputs, &input.name, input.model_dims()))
+        || config.output.iter().any(|output| whole(&signature.outputs, &output.name, output.model_dims()))
 }
 
 /// Callers see a scalar as one element.

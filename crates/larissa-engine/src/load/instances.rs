@@ -1,35 +1,85 @@
-use larissa_backend::Backend;
+//! Decides how many instances run where.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use larissa_backend::{Backend, BackendError, Device, catch_panic};
 use larissa_config::{InstanceGroup, InstanceKind, ModelConfig, Problem};
+
+use crate::builder::Settings;
 
 const MAX_INSTANCES: usize = 1024;
 
-/// Fills in each group's name, kind and count, and returns how many instances take work.
-pub(super) fn place(config: &mut ModelConfig, backend: &dyn Backend, cpus: usize) -> Result<usize, Problem> {
+const CPU_HINT: &str = "pass --device cpu to run every model on the CPU";
+
+/// How many instances take work on each device.
+pub(super) type Placement = BTreeMap<Device, usize>;
+
+/// Also fills in each group's name, kind, GPUs and count.
+pub(super) fn place(
+    config: &mut ModelConfig,
+    backend: &dyn Backend,
+    settings: &Settings,
+) -> Result<Placement, Problem> {
     if config.instance_group.is_empty() {
         let mut group = InstanceGroup::default();
         group.name.clone_from(&config.name);
         config.instance_group.push(group);
     }
+    // Asking can start a driver or a process, which a model that is all on the CPU does not need.
+    let gpus = LazyCell::new(|| catch_panic(|| backend.gpus()));
+    let mut placement = Placement::new();
     for (index, group) in config.instance_group.iter_mut().enumerate() {
-        if group.kind == InstanceKind::Gpu {
-            let problem =
-                Problem::new(format!("instance_group[{index}].kind"), "this server runs models on the CPU only");
-            return Err(problem.with_help("use KIND_CPU or KIND_AUTO"));
+        match settings.device {
+            Some(Device::Cuda(ordinal)) => (group.kind, group.gpus) = (InstanceKind::Gpu, vec![ordinal as i32]),
+            Some(_) => (group.kind, group.gpus) = (InstanceKind::Cpu, Vec::new()),
+            None => {}
         }
-        if group.kind == InstanceKind::Auto {
-            group.kind = InstanceKind::Cpu;
-            group.gpus.clear();
-        }
+        let devices = devices_of(group, || (*gpus).clone()).map_err(|(field, message)| {
+            Problem::new(format!("instance_group[{index}].{field}"), message).with_help(CPU_HINT)
+        })?;
         if group.name.is_empty() {
             group.name = format!("{}_{index}", config.name);
         }
         if group.count == 0 {
-            group.count = backend.default_instances(cpus).clamp(1, MAX_INSTANCES) as i32;
+            let on_cpu = backend.default_instances(settings.cpus).clamp(1, MAX_INSTANCES) as i32;
+            group.count = if group.kind == InstanceKind::Gpu { 1 } else { on_cpu };
+        }
+        for device in devices.into_iter().filter(|_| !group.passive) {
+            *placement.entry(device).or_default() += group.count as usize;
         }
     }
-    let active = config.instance_group.iter().filter(|group| !group.passive).map(|group| group.count as usize).sum();
-    if (1..=MAX_INSTANCES).contains(&active) {
-        return Ok(active);
+    match placement.values().sum() {
+        1..=MAX_INSTANCES => Ok(placement),
+        active => Err(Problem::new(
+            "instance_group",
+            format!("a model needs 1 to {MAX_INSTANCES} active instances, not {active}"),
+        )),
     }
-    Err(Problem::new("instance_group", format!("a model needs 1 to {MAX_INSTANCES} active instances, not {active}")))
+}
+
+/// Fails with the group's field at fault, and why.
+fn devices_of(
+    group: &mut InstanceGroup,
+    gpus: impl Fn() -> Result<u32, BackendError>,
+) -> Result<Vec<Device>, (&'static str, String)> {
+    // A list of GPUs asks for them as plainly as KIND_GPU does.
+    if group.kind == InstanceKind::Auto {
+        let on_gpu = !group.gpus.is_empty() || gpus().is_ok_and(|count| count > 0);
+        group.kind = if on_gpu { InstanceKind::Gpu } else { InstanceKind::Cpu };
+    }
+    if group.kind != InstanceKind::Gpu {
+        return Ok(vec![Device::Cpu]);
+    }
+    let count = gpus().map_err(|why| ("kind", format!("this model asks for a GPU, but {why}")))?;
+    if group.gpus.is_empty() {
+        group.gpus.extend(0..count.max(1) as i32);
+    }
+    let device = |&asked: &i32| {
+        let ordinal = u32::try_from(asked).ok().filter(|&ordinal| ordinal < count);
+        ordinal
+            .map(Device::Cuda)
+            .ok_or_else(|| ("gpus", format!("there is no GPU {asked}; this machine shows {count}, from 0")))
+    };
+    group.gpus.iter().map(device).collect()
 }

@@ -1,12 +1,20 @@
 use std::path::Path;
 
+use larissa_backend::Signature;
 use larissa_config::{ModelConfig, Problem, decode_text};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// The labels of each output, and doubts about files that do not seem to fit theirs.
-pub(super) fn read(config: &ModelConfig, folder: &Path) -> Result<(Vec<Vec<String>>, Vec<Problem>), Problem> {
-    let (mut all, mut doubts) = (vec![Vec::new(); config.output.len()], Vec::new());
+pub(super) fn read(
+    config: &ModelConfig,
+    signature: Option<Signature>,
+    folder: &Path,
+) -> Result<(Vec<Vec<String>>, Vec<Problem>), Problem> {
+    let specs = signature.unwrap_or_default().outputs;
+    let built_in = |name: &str| specs.iter().find(|spec| spec.name == name).map(|spec| spec.labels.clone());
+    let mut all: Vec<_> = config.output.iter().map(|output| built_in(&output.name).unwrap_or_default()).collect();
+    let mut doubts = Vec::new();
     for (index, output) in config.output.iter().enumerate().filter(|(_, output)| !output.label_filename.is_empty()) {
         let (field, path) = (format!("output[{index}].label_filename"), folder.join(&output.label_filename));
         let bytes = read_limited(&path, MAX_FILE_BYTES).map_err(|reason| Problem::new(&field, reason))?;

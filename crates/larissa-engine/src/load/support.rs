@@ -1,5 +1,7 @@
 //! Settings that this engine does not act on. Those that would change answers stop the load; the rest are reported.
 
+use std::collections::HashSet;
+
 use larissa_backend::LoadContext;
 use larissa_config::{ModelConfig, Problem, StreamPriority};
 
@@ -52,13 +54,20 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
                 ("graph", optimization.graph.is_some()),
                 ("priority", optimization.priority != StreamPriority::Default),
                 ("cuda", optimization.cuda.is_some()),
-                ("execution_accelerators", optimization.execution_accelerators.is_some()),
                 ("input_pinned_memory", optimization.input_pinned_memory.is_some()),
                 ("output_pinned_memory", optimization.output_pinned_memory.is_some()),
                 ("gather_kernel_buffer_threshold", optimization.gather_kernel_buffer_threshold > 0),
                 ("eager_batching", optimization.eager_batching),
             ],
         );
+    }
+    if let Some(all) =
+        config.optimization.as_ref().and_then(|optimization| optimization.execution_accelerators.as_ref())
+    {
+        for (kind, list) in [("gpu", &all.gpu_execution_accelerator), ("cpu", &all.cpu_execution_accelerator)] {
+            let field = |index| format!("optimization.execution_accelerators.{kind}_execution_accelerator[{index}]");
+            fields.0.extend((0..list.len()).map(field));
+        }
     }
     for (index, group) in config.instance_group.iter().enumerate() {
         fields.add(
@@ -71,6 +80,13 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
             ],
         );
     }
+    let skipped = config.model_warmup.iter().enumerate().filter(|(_, sample)| sample.batch_size == 0);
+    let skipped = skipped.map(|(index, sample)| {
+        Problem::new(
+            format!("model_warmup[{index}]"),
+            format!("warm-up {:?} is skipped, since its batch_size is 0", sample.name),
+        )
+    });
     let inputs = config.input.iter().map(|t| ("input", t.is_shape_tensor, t.is_non_linear_format_io));
     let outputs = config.output.iter().map(|t| ("output", t.is_shape_tensor, t.is_non_linear_format_io));
     for (index, (list, is_shape, non_linear)) in inputs.enumerate().chain(outputs.enumerate()) {
@@ -80,7 +96,13 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
         );
     }
     let ignored = fields.0.into_iter().filter(|field| !context.is_honoured(field));
-    ignored.map(|field| Problem::new(&field, format!("{field} has no effect on this model"))).collect()
+    ignored.map(|field| Problem::new(&field, format!("{field} has no effect on this model"))).chain(skipped).collect()
+}
+
+pub(super) fn common(mut problems: Vec<Problem>, others: &[Problem]) -> Vec<Problem> {
+    let others: HashSet<_> = others.iter().map(Problem::field).collect();
+    problems.retain(|problem| others.contains(problem.field()));
+    problems
 }
 
 /// The paths of the fields that are set.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use larissa_config::{ModelConfig, Problem, WarmupInput};
-use larissa_tensor::{DataType, Tensor, TensorError, bf16, element_count, f16};
+use larissa_tensor::{DataType, Tensor, TensorError, element_count};
 
 use super::labels::read_limited;
 use crate::Request;
@@ -20,10 +20,10 @@ pub(crate) struct Warmup {
 
 pub(super) fn prepare(config: &ModelConfig, contract: &Contract, folder: &Path) -> Result<Vec<Warmup>, Problem> {
     let mut warmups = Vec::new();
-    for (index, sample) in config.model_warmup.iter().enumerate() {
+    for (index, sample) in config.model_warmup.iter().enumerate().filter(|(_, sample)| sample.batch_size > 0) {
         let field = format!("model_warmup[{index}]");
         let problem = |detail: String| Problem::new(&field, format!("warm-up {:?}: {detail}", sample.name));
-        let (rows, most) = (sample.batch_size.max(1) as usize, config.max_batch_size.max(1) as usize);
+        let (rows, most) = (sample.batch_size as usize, config.max_batch_size.max(1) as usize);
         if rows > most {
             return Err(problem(format!("batch_size is {rows}, but the model takes at most {most}")));
         }
@@ -49,26 +49,14 @@ fn make(input: &WarmupInput, rows: Option<usize>, folder: &Path) -> Result<Tenso
         return Err(TensorError::TooLarge { shape }.into());
     }
     let row = match &input.input_data_file {
-        Some(file) => Tensor::from_bytes(datatype, shape, read_limited(&folder.join("warmup").join(file), MAX_BYTES)?)?,
-        None if input.random_data.is_some() => random(datatype, &shape)?,
+        Some(file) => {
+            let mut bytes = read_limited(&folder.join("warmup").join(file), MAX_BYTES)?;
+            // Triton reads one row and repeats it, however long the file is.
+            bytes.truncate(datatype.size().map_or(usize::MAX, |size| size * shape.iter().product::<usize>()));
+            Tensor::from_bytes(datatype, shape, bytes)?
+        }
+        None if input.random_data.is_some() => Tensor::sample(datatype, shape, 0)?,
         None => Tensor::zeros(datatype, shape)?,
     };
     Ok(Tensor::concatenate(&vec![&row; copies])?)
-}
-
-/// Floats from 0 to 1, and integers that are 0 or 1: random bits would be NaN, or an index past the end of a table.
-fn random(datatype: DataType, shape: &[usize]) -> Result<Tensor, TensorError> {
-    let mut rng = fastrand::Rng::with_seed(0);
-    let values = (0..element_count(shape)?).map(|_| rng.f32());
-    match (datatype, datatype.size()) {
-        (DataType::Fp16, _) => Tensor::from_vec(shape, values.map(f16::from_f32).collect()),
-        (DataType::Bf16, _) => Tensor::from_vec(shape, values.map(bf16::from_f32).collect()),
-        (DataType::Fp32, _) => Tensor::from_vec(shape, values.collect()),
-        (DataType::Fp64, _) => Tensor::from_vec(shape, values.map(f64::from).collect()),
-        (_, Some(size)) => {
-            let bytes = values.flat_map(|value| u64::from(value < 0.5).to_le_bytes().into_iter().take(size));
-            Tensor::from_bytes(datatype, shape, bytes.collect::<Vec<_>>())
-        }
-        (_, None) => Tensor::zeros(datatype, shape),
-    }
 }

@@ -1,10 +1,9 @@
 //! The thread of one instance: start, warm up, then pull and run batches until the queue closes.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use larissa_backend::{BackendError, Instance, InstanceContext};
+use larissa_backend::{BackendError, ErrorKind, Instance, InstanceContext, catch_panic};
 use larissa_tensor::TensorMap;
 
 use super::job::Job;
@@ -17,18 +16,18 @@ use crate::statistics::Stages;
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Returns once every instance is warm, or once all have stopped because one failed.
+/// Starts an instance of each of `weights`. Returns once all are warm, or once all have stopped because one failed.
 pub(crate) fn spawn_instances(
     core: Core,
-    weights: Arc<dyn larissa_backend::Model>,
-    count: usize,
+    weights: Vec<Arc<dyn larissa_backend::Model>>,
     warmups: Vec<Warmup>,
 ) -> Result<Model, BackendError> {
     let (core, warmups) = (Arc::new(core), Arc::new(warmups));
     let (report, reports) = mpsc::channel();
     let mut threads = Vec::new();
-    for index in 0..count {
-        let (core, weights, warmups, started) = (core.clone(), weights.clone(), warmups.clone(), report.clone());
+    let health = weights.iter().map(Arc::downgrade).collect();
+    for (index, weights) in weights.into_iter().enumerate() {
+        let (core, warmups, started) = (core.clone(), warmups.clone(), report.clone());
         let name = format!("{}-{index}", core.config.name.replace('\0', ""));
         let spawned = std::thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || {
             let worker = Worker::start(&core, &*weights, index, &warmups);
@@ -42,18 +41,10 @@ pub(crate) fn spawn_instances(
         }
     }
     drop(report);
-    let model = Model::new(core, threads);
+    let model = Model::new(core, threads, health);
     reports.iter().flatten().next().map_or(Ok(model.clone()), |error| {
         model.stop();
         Err(error)
-    })
-}
-
-/// Turns a backend's panic into an error.
-pub(crate) fn catch_panic<T>(call: impl FnOnce() -> Result<T, BackendError>) -> Result<T, BackendError> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
-        Err(BackendError::internal(format_args!("the backend panicked: {}", text.unwrap_or("no message"))))
     })
 }
 
@@ -90,7 +81,9 @@ impl<'a> Worker<'a> {
         match self.execute(&jobs.iter().map(|job| &job.request).collect::<Vec<_>>()) {
             Ok((answers, stages)) => outbox.answer(jobs, answers, &stages),
             // The fault may be one caller's, so each gets a run of its own.
-            Err(_) if jobs.len() > 1 => jobs.into_iter().for_each(|job| self.answer(vec![job])),
+            Err(error) if jobs.len() > 1 && !matches!(error.kind(), ErrorKind::Crashed | ErrorKind::Unavailable) => {
+                jobs.into_iter().for_each(|job| self.answer(vec![job]))
+            }
             Err(error) => {
                 jobs.into_iter().for_each(|job| outbox.fail(job, Error::from_backend(&self.core.config.name, &error)));
             }
@@ -101,6 +94,9 @@ impl<'a> Worker<'a> {
         let contract = &self.core.contract;
         let started = Instant::now();
         let batch = contract.merge(requests)?;
+        if !self.instance.gathers_inputs() {
+            batch.inputs();
+        }
         let merged = Instant::now();
         let produced = catch_panic(|| self.instance.run(&batch))?;
         let ran = Instant::now();

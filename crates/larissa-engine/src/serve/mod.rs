@@ -7,6 +7,6 @@ mod model;
 mod outbox;
 mod queue;
 
-pub(crate) use instance::{catch_panic, spawn_instances};
+pub(crate) use instance::spawn_instances;
 pub(crate) use model::Core;
 pub use model::{Model, Submission};

@@ -1,8 +1,9 @@
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use larissa_backend::Device;
 use larissa_config::ModelConfig;
 use larissa_scheduler::{DynamicBatcher, Scheduler, Ticket};
 
@@ -22,31 +23,44 @@ pub struct Model {
 struct Running {
     core: Arc<Core>,
     threads: Mutex<Vec<JoinHandle<()>>>,
+    /// Weak, so that weights are freed on an instance's thread and never on a caller's.
+    weights: Vec<Weak<dyn larissa_backend::Model>>,
 }
 
 /// What a model's handles and its instances' threads share.
 pub(crate) struct Core {
     pub(super) config: Arc<ModelConfig>,
     version: String,
+    devices: Vec<Device>,
     pub(super) contract: Contract,
     pub(super) scheduler: Scheduler<DynamicBatcher<Job>>,
     pub(super) outbox: Arc<Outbox>,
 }
 
 impl Core {
-    pub(crate) fn new(config: ModelConfig, version: String, contract: Contract, settings: &Settings) -> Self {
+    pub(crate) fn new(
+        config: ModelConfig,
+        version: String,
+        devices: Vec<Device>,
+        contract: Contract,
+        settings: &Settings,
+    ) -> Self {
         let in_order = config.dynamic_batching.as_ref().is_some_and(|batching| batching.preserve_ordering);
         let outbox = Arc::new(Outbox::new(&config.name, in_order, settings.recent_latencies));
         let batcher = DynamicBatcher::new(batching_options(&config, settings.queue_capacity));
         let expired = Arc::clone(&outbox);
         let scheduler = Scheduler::new(batcher, move |job| expired.expire(job));
-        Self { config: Arc::new(config), version, contract, scheduler, outbox }
+        Self { config: Arc::new(config), version, devices, contract, scheduler, outbox }
     }
 }
 
 impl Model {
-    pub(super) fn new(core: Arc<Core>, threads: Vec<JoinHandle<()>>) -> Self {
-        Self { running: Arc::new(Running { core, threads: Mutex::new(threads) }) }
+    pub(super) fn new(
+        core: Arc<Core>,
+        threads: Vec<JoinHandle<()>>,
+        weights: Vec<Weak<dyn larissa_backend::Model>>,
+    ) -> Self {
+        Self { running: Arc::new(Running { core, threads: Mutex::new(threads), weights }) }
     }
 
     /// The model's name.
@@ -62,6 +76,16 @@ impl Model {
     /// Its config, with every default filled in.
     pub fn config(&self) -> &ModelConfig {
         &self.running.core.config
+    }
+
+    /// The devices that its instances are on.
+    pub fn devices(&self) -> &[Device] {
+        &self.running.core.devices
+    }
+
+    /// Whether some instance could run a batch now. While a worker restarts none can, and requests wait.
+    pub fn is_ready(&self) -> bool {
+        self.running.weights.iter().filter_map(Weak::upgrade).any(|weights| weights.is_ready())
     }
 
     /// What it has done so far. A request is counted before its caller gets the answer.

@@ -1,4 +1,5 @@
 mod exposition;
+mod gpus;
 mod host;
 mod models;
 
@@ -9,6 +10,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::Method;
+use larissa_cuda::Monitor;
 use larissa_engine::Engine;
 
 use self::exposition::Exposition;
@@ -21,6 +23,7 @@ use crate::response::{self, Failure, ResponseBody};
 pub struct MetricsService {
     engine: Engine,
     host: Option<Arc<Host>>,
+    gpus: Option<Arc<Monitor>>,
     latency_counters: bool,
     quantiles: Arc<[f64]>,
 }
@@ -28,13 +31,19 @@ pub struct MetricsService {
 impl MetricsService {
     /// Reports on an engine's models, and on the host.
     pub fn new(engine: Engine) -> Self {
-        Self { engine, host: None, latency_counters: true, quantiles: Arc::default() }
+        Self { engine, host: None, gpus: None, latency_counters: true, quantiles: Arc::default() }
             .host_interval(Duration::from_secs(2))
     }
 
     /// The shortest time that `nv_cpu_utilization` is averaged over, or `None` to leave the host's gauges out.
     pub fn host_interval(mut self, interval: impl Into<Option<Duration>>) -> Self {
         self.host = interval.into().map(|interval| Arc::new(Host::new(interval)));
+        self
+    }
+
+    /// Reports on the GPUs too.
+    pub fn gpus(mut self, monitor: impl Into<Option<Monitor>>) -> Self {
+        self.gpus = monitor.into().map(Arc::new);
         self
     }
 
@@ -63,6 +72,7 @@ impl MetricsService {
             samples.latency_summaries(&mut out, &self.quantiles);
         }
         self.host.iter().for_each(|host| host.write(&mut out));
+        self.gpus.iter().for_each(|monitor| gpus::write(&mut out, &monitor.read()));
         out.into_text()
     }
 }

@@ -45,6 +45,9 @@ fn read_elements<T: JsonElement>(cursor: &mut Cursor<'_>, shape: &[usize]) -> Re
     let mut values = Vec::with_capacity(expected.min(cursor.rest().len() / 2));
     Nesting::default().walk(cursor, 0, &mut |cursor| {
         let mut start = *cursor;
+        if values.len() == expected {
+            return Err(surplus(shape, expected));
+        }
         values.push(T::read(cursor).ok_or_else(|| start.expected(T::expectation()))?);
         Ok(())
     })?;
@@ -52,9 +55,18 @@ fn read_elements<T: JsonElement>(cursor: &mut Cursor<'_>, shape: &[usize]) -> Re
 }
 
 fn read_strings(cursor: &mut Cursor<'_>, shape: &[usize]) -> Result<Tensor> {
-    let mut strings = StringsBuilder::new();
-    Nesting::default().walk(cursor, 0, &mut |cursor| strings.push(&*cursor.string("a string")?).map_err(misfit))?;
+    let expected = larissa_tensor::element_count(shape).map_err(misfit)?;
+    let (mut strings, mut room) = (StringsBuilder::new(), expected);
+    Nesting::default().walk(cursor, 0, &mut |cursor| {
+        room = room.checked_sub(1).ok_or_else(|| surplus(shape, expected))?;
+        strings.push(&*cursor.string("a string")?).map_err(misfit)
+    })?;
     strings.finish(shape).map_err(misfit)
+}
+
+#[cold]
+fn surplus(shape: &[usize], expected: usize) -> ProtocolError {
+    ProtocolError::Message(format!("shape {shape:?} needs {expected} elements, but there are more"))
 }
 
 fn misfit(error: TensorError) -> ProtocolError {

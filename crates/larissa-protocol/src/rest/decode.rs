@@ -96,6 +96,9 @@ fn read_parameters(cursor: &mut Cursor<'_>) -> Result<Parameters> {
     let mut parameters = Parameters::new();
     cursor.object("an object for `parameters`", |cursor, name| {
         check_room(cursor, parameters.len())?;
+        if cursor.eat("null") {
+            return Ok(());
+        }
         let wrong = |cursor: &mut Cursor<'_>| cursor.expected("a string, a number or a boolean");
         let value = cursor.scalar()?.ok_or_else(|| ProtocolError::parameter(name, wrong(cursor)))?;
         parameters.insert(name.to_owned(), value);

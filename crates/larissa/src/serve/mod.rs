@@ -9,7 +9,7 @@ use larissa_api::Api;
 use larissa_engine::{Engine, ModelFolder};
 use larissa_server::{Reserved, Server};
 
-pub(crate) use self::flags::{Flags, Switch};
+pub(crate) use self::flags::{Flags, Setting, Switch};
 use self::signals::Signals;
 use crate::cli::Persona;
 use crate::logging;

@@ -14,7 +14,7 @@ pub(super) fn models(engine: &Engine, log_too: bool) {
     let names: Vec<_> = statuses.iter().map(|status| as_text(&status.name, "").replace('\n', r"\n")).collect();
     let width = names.iter().map(|name| name.chars().count()).fold("MODEL".len(), usize::max);
     print(format_args!("{:width$}  VERSION  STATUS", "MODEL"));
-    for (name, ModelStatus { version, state, .. }) in names.iter().zip(&statuses) {
+    for (name, status @ ModelStatus { version, state, .. }) in names.iter().zip(&statuses) {
         let status = match state {
             ModelState::Failed(reason) => {
                 if log_too {
@@ -22,11 +22,17 @@ pub(super) fn models(engine: &Engine, log_too: bool) {
                 }
                 format!("failed\n    {}", as_text(reason, "    "))
             }
-            _ => "ready".to_owned(),
+            ModelState::Ready => format!("ready on {}", devices(engine, &status.name, version.as_deref())),
+            _ => "restarting".to_owned(),
         };
         print(format_args!("{name:width$}  {:7}  {status}", version.as_deref().unwrap_or("-")));
     }
     print("");
+}
+
+fn devices(engine: &Engine, name: &str, version: Option<&str>) -> String {
+    let names = |model: larissa_engine::Model| model.devices().iter().map(ToString::to_string).collect::<Vec<_>>();
+    engine.model(name, version).map(names).unwrap_or_default().join(", ")
 }
 
 pub(super) fn addresses(server: &Server, host_was_chosen: bool) {

@@ -1,52 +1,67 @@
-use anyhow::Context;
-use larissa_backend_onnx::{OnnxBackend, ThreadPools};
-use larissa_engine::{Engine, EngineBuilder};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::{Setting, Switch};
-use crate::install::installer;
+use larissa_engine::{Device, Engine, EngineBuilder};
+use larissa_worker::WorkerBackend;
+
+use super::Switch;
+use crate::backends::{self, BuiltInFlags, Workers};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Backends")]
 pub(crate) struct BackendFlags {
-    /// Never download a runtime
-    #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
-    offline: bool,
+    /// Run every model on cpu, cuda or cuda:N, whatever its config says
+    #[arg(long, value_parser = device)]
+    device: Option<Device>,
+    /// Run built-in backends in processes of their own, so that a crash costs one batch
+    #[arg(long, value_name = "BACKEND,...", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    #[arg(value_delimiter = ',', value_parser = ["all", "onnxruntime", "candle", "pytorch"])]
+    isolate: Vec<String>,
+    /// Look here for executables named larissa-backend-NAME, as well as beside this one; may repeat
+    #[arg(long, value_name = "FOLDER", value_delimiter = '\n')]
+    backend_directory: Vec<PathBuf>,
+    /// Kill and restart a worker process whose batch runs longer than this
+    #[arg(long, value_name = "SECONDS", default_value_t = WorkerBackend::DEFAULT_TIMEOUT.as_secs() as u32)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    worker_timeout_secs: u32,
     /// Do not read from a model what its config leaves out
     #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
     disable_auto_complete_config: bool,
     /// The older name of --disable-auto-complete-config
     #[arg(long, default_value = "false", hide = true)]
     strict_model_config: Switch,
-    /// default-max-batch-size=N, onnxruntime,intra_op_thread_count=N or onnxruntime,enable-global-threadpool=BOOL;
-    /// may repeat
-    #[arg(long, value_name = "[BACKEND,]SETTING=VALUE", value_delimiter = '\n')]
-    backend_config: Vec<Setting>,
     /// How many requests may wait for a model whose config sets no max_queue_size [default: 16384]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
     max_queue_size: Option<u32>,
+    #[command(flatten)]
+    built_in: BuiltInFlags,
 }
 
 impl BackendFlags {
     /// An engine with the stock backends.
     pub(crate) fn engine(&self) -> anyhow::Result<EngineBuilder> {
-        let mut onnx = OnnxBackend::new().installer(installer(self.offline));
-        let mut engine =
-            Engine::builder().auto_complete(!self.disable_auto_complete_config && !self.strict_model_config.0);
+        self.built_in.report_unknown_settings();
+        let auto_complete = !self.disable_auto_complete_config && !self.strict_model_config.0;
+        let mut engine = Engine::builder().device(self.device).auto_complete(auto_complete);
         if let Some(requests) = self.max_queue_size {
             engine = engine.queue_capacity(requests as usize);
         }
-        for setting in &self.backend_config {
-            const FLAG: &str = "--backend-config";
-            match setting.name.strip_prefix("onnxruntime,").unwrap_or(&setting.name) {
-                "default-max-batch-size" => engine = engine.default_max_batch_size(setting.parse().context(FLAG)?),
-                "intra_op_thread_count" => onnx = onnx.threads(setting.parse::<u16>().context(FLAG)?.into()),
-                "enable-global-threadpool" => {
-                    let Switch(shared) = setting.parse().context(FLAG)?;
-                    onnx = onnx.thread_pools(if shared { ThreadPools::Shared } else { ThreadPools::PerModel });
-                }
-                _ => tracing::warn!("{FLAG}={} has no effect: no backend here has that setting", setting.name),
-            }
+        if let Some(rows) = self.built_in.default_max_batch_size()? {
+            engine = engine.default_max_batch_size(rows);
         }
-        Ok(engine.backend(onnx))
+        let timeout = Duration::from_secs(self.worker_timeout_secs.into());
+        let workers = Workers { isolate: &self.isolate, directories: &self.backend_directory, timeout };
+        Ok(backends::all(&self.built_in, &workers)?.into_iter().fold(engine, EngineBuilder::boxed_backend))
     }
+}
+
+fn device(text: &str) -> Result<Device, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "cpu" => Some(Device::Cpu),
+        "cuda" => Some(Device::Cuda(0)),
+        other => {
+            other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse::<u16>().ok()).map(|n| Device::Cuda(n.into()))
+        }
+    }
+    .ok_or("expected cpu, cuda or cuda:N")
 }

@@ -34,9 +34,8 @@ const FOREIGN: &[(Verdict, &str, &[&str])] = &[
     ),
     (
         Verdict::Warn,
-        "models run on the CPU",
+        "each runtime manages its own GPU memory",
         &[
-            "allow-gpu-metrics?",
             "enable-peer-access?",
             "pinned-memory-pool-byte-size",
             "cuda-memory-pool-byte-size",
@@ -72,7 +71,7 @@ const FOREIGN: &[(Verdict, &str, &[&str])] = &[
     ),
     (Verdict::Warn, "responses are not cached", &["cache-config", "cache-directory", "response-cache-byte-size"]),
     (Verdict::Warn, "there is no rate limiter", &["rate-limit?", "rate-limit-resource"]),
-    (Verdict::Warn, "backends are built in", &["backend-directory", "repoagent-directory"]),
+    (Verdict::Warn, "repository agents are not supported", &["repoagent-directory"]),
     (Verdict::Warn, "models load once, at start-up", &["repository-poll-secs", "model-load-retry-count"]),
     (Verdict::Warn, "no backend here reads headers", &["http-header-forward-pattern", "grpc-header-forward-pattern"]),
     (Verdict::Warn, "shared memory is not supported", &["allow-client-shm?"]),

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use larissa_cuda::{CudaError, Monitor};
 use larissa_engine::Engine;
 use larissa_server::{MetricsService, ServerBuilder};
 
@@ -24,6 +25,9 @@ pub(crate) struct MetricsFlags {
     /// Report the host's processors and memory
     #[arg(long, default_value = "true")]
     allow_cpu_metrics: Switch,
+    /// Report the GPUs, where there are any
+    #[arg(long, default_value = "true")]
+    allow_gpu_metrics: Switch,
     /// The shortest time that processor use is averaged over
     #[arg(long, value_name = "MS", default_value_t = 2000.0)]
     metrics_interval_ms: f64,
@@ -76,10 +80,18 @@ impl MetricsFlags {
             Duration::try_from_secs_f64(self.metrics_interval_ms / 1000.0).context("--metrics-interval-ms")?;
         let service = MetricsService::new(engine.clone())
             .host_interval(self.allow_cpu_metrics.0.then_some(interval))
+            .gpus(self.allow_gpu_metrics.0.then(gpu_monitor).flatten())
             .latency_counters(settings.counters)
             .latency_summaries(settings.quantiles.into_iter().filter(|_| settings.summaries));
         Ok(server
             .metrics(endpoint(self.metrics_address.as_deref().unwrap_or(default_host), self.metrics_port)?, service))
+    }
+}
+
+fn gpu_monitor() -> Option<Monitor> {
+    match Monitor::open() {
+        Err(CudaError::NoDriver | CudaError::NoDevice) => None,
+        opened => opened.inspect_err(|error| tracing::warn!("there will be no GPU metrics: {error}")).ok(),
     }
 }
 

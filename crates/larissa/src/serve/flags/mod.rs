@@ -65,9 +65,9 @@ impl Switch {
 
 /// The `NAME=VALUE` of a flag such as `--backend-config`.
 #[derive(Clone)]
-struct Setting {
-    name: String,
-    value: String,
+pub(crate) struct Setting {
+    pub(crate) name: String,
+    pub(crate) value: String,
 }
 
 impl FromStr for Setting {
@@ -80,7 +80,7 @@ impl FromStr for Setting {
 }
 
 impl Setting {
-    fn parse<T: FromStr<Err: std::fmt::Display>>(&self) -> anyhow::Result<T> {
+    pub(crate) fn parse<T: FromStr<Err: std::fmt::Display>>(&self) -> anyhow::Result<T> {
         self.value.parse().map_err(|error| anyhow::anyhow!("{} cannot be {:?}: {error}", self.name, self.value))
     }
 }

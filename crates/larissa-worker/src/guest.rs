@@ -1,0 +1,126 @@
+//! The worker's side.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
+use std::thread::{Builder, JoinHandle};
+use std::time::{Duration, Instant};
+
+use larissa_backend::tensor::TensorMap;
+use larissa_backend::{Backend, BackendError, Batch, InstanceContext, LoadContext, Model, catch_panic};
+
+use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, PROTOCOL, Run};
+
+/// The size of a main thread's stack, which is what native runtimes are tested with.
+const STACK_BYTES: usize = 8 << 20;
+
+/// How long running batches get, once the server has gone, before the process exits under them.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+type Weights = Arc<OnceLock<Box<dyn Model>>>;
+
+/// Serves one model for the server that started this process, until that server lets go of it. Return this from `main`.
+///
+/// The process ignores SIGINT and SIGTERM from then on, so that a server that is shutting down can finish its work.
+pub fn serve(backend: impl Backend) -> ExitCode {
+    let name = backend.name().to_owned();
+    let Ok(control) = take_standard_input() else {
+        eprintln!("This is the {name} backend for Larissa. Put it beside `larissa`, or in its --backend-directory.");
+        return ExitCode::FAILURE;
+    };
+    follow_the_server();
+    let (weights, mut threads) = (Weights::default(), Vec::new());
+    let Err(error) = obey(Channel::new(control), &Arc::new(backend), &weights, &mut threads);
+    let deadline = Instant::now() + LAST_WORDS;
+    while !threads.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("The {name} worker cannot go on: {error}");
+    ExitCode::FAILURE
+}
+
+/// Leaves `/dev/null` in the socket's place, so that neither the backend nor its children can read from it.
+fn take_standard_input() -> io::Result<UnixStream> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    socket.local_addr()?;
+    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+    Ok(socket)
+}
+
+#[allow(unsafe_code)]
+fn follow_the_server() {
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: ignoring a signal installs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    // The closed socket says the same, but not to a process that is stopped or wedged.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+}
+
+/// Calls no backend code on this thread, which must be free to notice the socket closing.
+fn obey(
+    mut control: Channel,
+    backend: &Arc<impl Backend>,
+    weights: &Weights,
+    threads: &mut Vec<JoinHandle<io::Result<()>>>,
+) -> io::Result<std::convert::Infallible> {
+    control.hear::<Hello>()?;
+    control.say(&Hello { larissa_worker_protocol: PROTOCOL })?;
+    loop {
+        let frame = control.receive::<Control>()?;
+        let (backend, weights, socket) = (Arc::clone(backend), Arc::clone(weights), control.socket().try_clone()?);
+        threads.retain(|thread| !thread.is_finished());
+        threads.push(Builder::new().stack_size(STACK_BYTES).spawn(move || match frame.message {
+            Control::CountGpus => Channel::new(socket).say(&answer(|| backend.gpus())),
+            Control::Load(load) => {
+                Channel::new(socket).say(&answer(|| load_model(&*backend, &(*load).into(), &weights)))
+            }
+            Control::StartInstance { config, index } => {
+                drop(socket);
+                let link = frame.descriptor.ok_or(io::ErrorKind::InvalidData)?;
+                run_instance(link, &weights, &InstanceContext::new(*config, index))
+            }
+        })?);
+    }
+}
+
+fn answer<T>(call: impl FnOnce() -> Result<T, BackendError>) -> Answer<T> {
+    catch_panic(call).map_err(Failure::from)
+}
+
+fn load_model(backend: &dyn Backend, context: &LoadContext, weights: &Weights) -> Result<Loaded, BackendError> {
+    let model = backend.load(context)?;
+    let loaded = Loaded::new(model.signature(), context.honoured_fields());
+    weights.set(model).map_or(Err(BackendError::internal("a worker serves one model")), |()| Ok(loaded))
+}
+
+fn run_instance(socket: OwnedFd, weights: &Weights, context: &InstanceContext) -> io::Result<()> {
+    let mut link = Link::new(socket);
+    let reply = |link: &mut Link, outcome: Answer<TensorMap>| match outcome {
+        Ok(outputs) => {
+            link.send(Answer::Ok(()), outputs.into_iter().map(|(name, t)| (name.to_string(), t.into())).collect())
+        }
+        Err(failure) => link.send(Answer::<()>::Err(failure), Vec::new()),
+    };
+    let started =
+        answer(|| weights.get().ok_or_else(|| BackendError::internal("no model is loaded"))?.instance(context));
+    let mut instance = match started {
+        Ok(instance) => instance,
+        Err(failure) => return reply(&mut link, Err(failure)),
+    };
+    reply(&mut link, Ok(TensorMap::new()))?;
+    loop {
+        let (Run::<Vec<String>> { wanted }, inputs) = link.receive()?;
+        let outputs = answer(|| instance.run(&Batch::new(inputs, wanted.iter().map(String::as_str))));
+        let only_wanted =
+            |outputs: TensorMap| outputs.into_iter().filter(|(name, _)| wanted.iter().any(|w| **w == **name)).collect();
+        reply(&mut link, outputs.map(only_wanted))?;
+    }
+}

@@ -1,0 +1,117 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use larissa_backend::{Backend, BackendError, Instance, InstanceContext, LoadContext, Model, Signature};
+
+use super::instance::RemoteInstance;
+use super::process::{Launcher, Process};
+use super::supervisor::Supervisor;
+use crate::wire::Control;
+
+/// A backend that runs in other processes: one for each model on each device.
+///
+/// ```no_run
+/// let backend = larissa_worker::WorkerBackend::new("scale", "/opt/backends/larissa-backend-scale")
+///     .timeout(std::time::Duration::from_secs(30));
+/// ```
+pub struct WorkerBackend {
+    launcher: Launcher,
+    twin: Option<Box<dyn Backend>>,
+    gpus: OnceLock<Result<u32, BackendError>>,
+}
+
+impl WorkerBackend {
+    /// The default for [`timeout`](Self::timeout).
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+    /// The backend `name`, served by a program whose `main` calls [`serve`](crate::serve).
+    pub fn new(name: impl Into<String>, program: impl Into<PathBuf>) -> Self {
+        let program = program.into();
+        Self::with_command(name, move || Ok(Command::new(&program)))
+    }
+
+    /// As [`new`](Self::new), for a worker that needs arguments or variables. `command` is called for every start, and
+    /// its error is the reason that the model does not load.
+    pub fn with_command(
+        name: impl Into<String>,
+        command: impl Fn() -> Result<Command, BackendError> + Send + Sync + 'static,
+    ) -> Self {
+        let launcher = Launcher { name: name.into(), command: Arc::new(command), timeout: Self::DEFAULT_TIMEOUT };
+        Self { launcher, twin: None, gpus: OnceLock::new() }
+    }
+
+    /// Takes its platform, its files and its default instances from `twin`, which is never asked to load anything.
+    /// Without a twin, a config must name this backend.
+    pub fn described_by(mut self, twin: Box<dyn Backend>) -> Self {
+        self.twin = Some(twin);
+        self
+    }
+
+    /// How long a batch may run before its worker counts as hung, and is killed. A load gets at least the default.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.launcher.timeout = timeout.max(Duration::from_millis(1));
+        self
+    }
+}
+
+impl Backend for WorkerBackend {
+    fn name(&self) -> &str {
+        &self.launcher.name
+    }
+
+    fn platform(&self) -> Option<&str> {
+        self.twin.as_ref()?.platform()
+    }
+
+    fn default_file(&self) -> Option<&str> {
+        self.twin.as_ref()?.default_file()
+    }
+
+    fn recognises(&self, version_folder: &Path) -> bool {
+        self.twin.as_ref().is_some_and(|twin| twin.recognises(version_folder))
+    }
+
+    fn default_instances(&self, cpus: usize) -> usize {
+        self.twin.as_ref().map_or(1, |twin| twin.default_instances(cpus))
+    }
+
+    /// Starts a worker to ask, once. One that cannot be started is tried again the next time.
+    fn gpus(&self) -> Result<u32, BackendError> {
+        if let Some(known) = self.gpus.get() {
+            return known.clone();
+        }
+        let process = Process::spawn(&self.launcher)?;
+        let answer = process.greet().and_then(|()| process.ask(&Control::CountGpus));
+        process.kill();
+        let ending = process.reap();
+        let count = answer.map_err(|error| process.explain(&error, &ending))?;
+        self.gpus.get_or_init(|| count.map_err(BackendError::from)).clone()
+    }
+
+    fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
+        let (supervisor, loaded) = Supervisor::start(self.launcher.clone(), context)?;
+        loaded.honoured.iter().for_each(|field| context.honour(field));
+        Ok(Box::new(RemoteModel { supervisor: Arc::new(supervisor), signature: loaded.signature() }))
+    }
+}
+
+struct RemoteModel {
+    supervisor: Arc<Supervisor>,
+    signature: Option<Signature>,
+}
+
+impl Model for RemoteModel {
+    fn signature(&self) -> Option<Signature> {
+        self.signature.clone()
+    }
+
+    fn is_ready(&self) -> bool {
+        self.supervisor.is_up()
+    }
+
+    fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
+        Ok(Box::new(RemoteInstance::start(Arc::clone(&self.supervisor), context.clone())?))
+    }
+}

@@ -1,0 +1,139 @@
+//! One worker process.
+
+use std::io::{self, ErrorKind};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use larissa_backend::{BackendError, InstanceContext};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use serde::de::DeserializeOwned;
+
+use super::WorkerBackend;
+use crate::wire::{Answer, Channel, Control, Hello, Link, PROTOCOL};
+
+/// How long a new process has to show that it is a worker. Large libraries take a while to link.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub(super) struct Launcher {
+    pub(super) name: String,
+    pub(super) command: Arc<dyn Fn() -> Result<Command, BackendError> + Send + Sync>,
+    pub(super) timeout: Duration,
+}
+
+pub(super) struct Process {
+    name: String,
+    timeout: Duration,
+    pid: Pid,
+    /// `None` once it has been reaped, and its id may be another's.
+    child: Mutex<Option<Child>>,
+    control: Mutex<Channel>,
+    /// The same socket, to close while another thread waits on it.
+    closer: UnixStream,
+    /// How it ended, once its supervisor knows.
+    pub(super) ending: OnceLock<String>,
+}
+
+impl Process {
+    /// On Linux the worker is killed when the calling thread ends, so that thread must be the one to reap it.
+    pub(super) fn spawn(launcher: &Launcher) -> Result<Self, BackendError> {
+        let mut command = (launcher.command)()?;
+        Self::spawn_command(launcher, &mut command).map_err(|error| {
+            BackendError::internal(format_args!("cannot start {}: {error}", command.get_program().display()))
+        })
+    }
+
+    fn spawn_command(launcher: &Launcher, command: &mut Command) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let closer = ours.try_clone()?;
+        // In a group of its own, it does not get the terminal's Ctrl-C, and its children can be killed with it.
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()).process_group(0).spawn()?;
+        Ok(Self {
+            name: launcher.name.clone(),
+            timeout: launcher.timeout,
+            pid: Pid::from_child(&child),
+            child: Mutex::new(Some(child)),
+            control: Mutex::new(Channel::new(ours)),
+            closer,
+            ending: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn greet(&self) -> io::Result<()> {
+        let mut control = lock(&self.control);
+        control.socket().set_read_timeout(Some(GREETING_TIMEOUT))?;
+        control.say(&Hello { larissa_worker_protocol: PROTOCOL })?;
+        let theirs = control.hear::<Hello>()?.larissa_worker_protocol;
+        if theirs != PROTOCOL {
+            let message = format!("it speaks worker protocol {theirs}, and this server speaks {PROTOCOL}; rebuild it");
+            return Err(io::Error::new(ErrorKind::InvalidData, message));
+        }
+        control.socket().set_read_timeout(Some(self.patience()))
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(&self, question: &Control) -> io::Result<Answer<T>> {
+        let mut control = lock(&self.control);
+        control.say(question)?;
+        control.hear()
+    }
+
+    pub(super) fn start_instance(&self, context: &InstanceContext) -> io::Result<Answer<Link>> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let settings = ours.try_clone()?;
+        settings.set_read_timeout(Some(self.patience()))?;
+        let start = Control::StartInstance { config: Box::new(context.config().clone()), index: context.index() };
+        // The lock is held until the answer, so that the control socket never has two frames in it.
+        let mut control = lock(&self.control);
+        control.send(&start, &[], Some(theirs.as_fd()))?;
+        drop(theirs);
+        let mut link = Link::new(ours);
+        let (started, _) = link.receive::<Answer<()>>()?;
+        settings.set_read_timeout(Some(self.timeout))?;
+        settings.set_write_timeout(Some(self.timeout))?;
+        Ok(started.map(|()| link))
+    }
+
+    /// Asks it to exit.
+    pub(super) fn hang_up(&self) {
+        _ = self.closer.shutdown(Shutdown::Both);
+    }
+
+    pub(super) fn kill(&self) {
+        if let Some(child) = &mut *lock(&self.child) {
+            _ = kill_process_group(self.pid, Signal::KILL);
+            _ = child.kill();
+        }
+    }
+
+    /// Waits for it to end, kills any children that it left, and says how it ended. One thread calls this, once.
+    pub(super) fn reap(&self) -> String {
+        // Until it is reaped its id stays its own, so other threads may still kill it meanwhile.
+        _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(self.pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+        self.kill();
+        let status = lock(&self.child).take().and_then(|mut child| child.wait().ok());
+        status.map_or_else(|| "an unknown status".to_owned(), |status| status.to_string())
+    }
+
+    /// What to tell a user when a call failed with `error`, after which the process was killed and had this `ending`.
+    pub(super) fn explain(&self, error: &io::Error, ending: &str) -> BackendError {
+        let detail = match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => "did not answer in time, and was killed".to_owned(),
+            ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => format!("died ({ending})"),
+            _ => format!("was killed, because {error}"),
+        };
+        BackendError::new(larissa_backend::ErrorKind::Crashed, format_args!("the {} worker {detail}", self.name))
+    }
+
+    fn patience(&self) -> Duration {
+        self.timeout.max(WorkerBackend::DEFAULT_TIMEOUT)
+    }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,21 @@
+//! Runs a Larissa backend in another process, and supervises it.
+//!
+//! One call turns any backend into a worker. Name the executable `larissa-backend-NAME`, and the stock server uses it
+//! for `backend: "NAME"`.
+//!
+//! ```no_run
+//! # fn my_backend() -> larissa_worker::WorkerBackend { larissa_worker::WorkerBackend::new("", "") }
+//! fn main() -> std::process::ExitCode {
+//!     larissa_worker::serve(my_backend())
+//! }
+//! ```
+//!
+//! On the server's side, a [`WorkerBackend`] is a backend like any other. It starts one process for each model, and
+//! starts it again if it dies or hangs, so that a crash costs the batches that were running and nothing else.
+
+mod guest;
+mod host;
+mod wire;
+
+pub use guest::serve;
+pub use host::WorkerBackend;

@@ -1,0 +1,166 @@
+use std::path::PathBuf;
+
+use larissa_backend::config::{ModelConfig, Problem};
+use larissa_backend::tensor::DataType;
+use larissa_backend::{BackendError, Device, ErrorKind, LoadContext, Need, Signature, TensorSpec};
+use serde::{Deserialize, Serialize};
+
+/// Raised only for a change that an older peer would misread. Both sides ignore fields that they do not know.
+pub(crate) const PROTOCOL: u32 = 1;
+
+/// The first frame in each direction. Its form never changes.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub(crate) larissa_worker_protocol: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Control {
+    /// Answered with an [`Answer`] of the count.
+    CountGpus,
+    /// Answered with an [`Answer`] of [`Loaded`].
+    Load(Box<Load>),
+    /// Comes with the instance's socket, and is answered on that.
+    StartInstance { config: Box<ModelConfig>, index: usize },
+}
+
+pub(crate) type Answer<T> = Result<T, Failure>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Load {
+    config: ModelConfig,
+    version_folder: PathBuf,
+    gpu: Option<u32>,
+    cpus: usize,
+    instances: usize,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct Loaded {
+    signature: Option<[Vec<Spec>; 2]>,
+    pub(crate) honoured: Vec<String>,
+}
+
+/// Sent with the inputs, and answered with an [`Answer`] of nothing and the outputs.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Run<Names> {
+    pub(crate) wanted: Names,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Spec {
+    name: String,
+    #[serde(with = "datatype")]
+    datatype: DataType,
+    shape: Option<Vec<i64>>,
+    optional: bool,
+    unlisted: bool,
+    labels: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Failure {
+    kind: String,
+    message: String,
+    field: Option<String>,
+    help: Option<String>,
+}
+
+const KINDS: [(ErrorKind, &str); 3] = [
+    (ErrorKind::InvalidInput, "invalid_input"),
+    (ErrorKind::Unavailable, "unavailable"),
+    (ErrorKind::Crashed, "crashed"),
+];
+
+impl From<&LoadContext> for Load {
+    fn from(context: &LoadContext) -> Self {
+        let folder = context.version_folder();
+        Self {
+            config: context.config().clone(),
+            version_folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
+            gpu: if let Device::Cuda(ordinal) = context.device() { Some(ordinal) } else { None },
+            cpus: context.cpus(),
+            instances: context.instances(),
+        }
+    }
+}
+
+impl From<Load> for LoadContext {
+    fn from(load: Load) -> Self {
+        Self::new(load.config, load.version_folder)
+            .with_device(load.gpu.map_or(Device::Cpu, Device::Cuda))
+            .with_cpus(load.cpus)
+            .with_instances(load.instances)
+    }
+}
+
+impl Loaded {
+    pub(crate) fn new(signature: Option<Signature>, honoured: Vec<String>) -> Self {
+        let spec = |TensorSpec { name, datatype, shape, need, labels, .. }| Spec {
+            name,
+            datatype,
+            shape,
+            optional: need != Need::Required,
+            unlisted: need == Need::Unlisted,
+            labels,
+        };
+        let lists = |signature: Signature| {
+            [signature.inputs, signature.outputs].map(|list| list.into_iter().map(spec).collect())
+        };
+        Self { signature: signature.map(lists), honoured }
+    }
+
+    pub(crate) fn signature(&self) -> Option<Signature> {
+        let spec = |spec: &Spec| {
+            let need = match (spec.optional, spec.unlisted) {
+                (false, _) => Need::Required,
+                (true, false) => Need::Optional,
+                (true, true) => Need::Unlisted,
+            };
+            TensorSpec::new(&spec.name, spec.datatype, spec.shape.clone())
+                .with_need(need)
+                .with_labels(spec.labels.clone())
+        };
+        self.signature
+            .as_ref()
+            .map(|[inputs, outputs]| Signature::new(inputs.iter().map(spec), outputs.iter().map(spec)))
+    }
+}
+
+impl From<BackendError> for Failure {
+    fn from(error: BackendError) -> Self {
+        Self {
+            kind: KINDS.iter().find(|(kind, _)| *kind == error.kind()).map_or("internal", |(_, name)| name).to_owned(),
+            message: error.to_string(),
+            field: error.problem().map(|problem| problem.field().to_owned()),
+            help: error.problem().and_then(Problem::help).map(str::to_owned),
+        }
+    }
+}
+
+impl From<Failure> for BackendError {
+    fn from(Failure { kind, message, field, help }: Failure) -> Self {
+        match field {
+            Some(field) => help.into_iter().fold(Problem::new(field, message), Problem::with_help).into(),
+            None => Self::new(
+                KINDS.iter().find(|(_, name)| *name == kind).map_or(ErrorKind::Internal, |(kind, _)| *kind),
+                message,
+            ),
+        }
+    }
+}
+
+pub(super) mod datatype {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use super::DataType;
+
+    pub(crate) fn serialize<S: Serializer>(datatype: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(datatype.name())
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+        <&str>::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
