@@ -1,14 +1,24 @@
-//! `larissa install`, and the progress bar that `larissa serve` shares with it.
+//! `larissa install`, and finding again what it installed.
 
+mod compile;
+mod driver;
+mod origin;
+mod progress;
+mod source;
+mod tools;
 mod torch_worker;
+mod worker_cache;
+mod worker_files;
+mod worker_plan;
 
-use std::sync::{Mutex, PoisonError};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
-use larissa_runtimes::{Installer, Progress, Runtime};
+use larissa_runtimes::Runtime;
 
+pub(crate) use self::progress::installer;
 pub(crate) use self::torch_worker::torch_worker;
+use self::worker_plan::WorkerPlan;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -19,6 +29,9 @@ pub(crate) struct Flags {
     /// Only check that it is there already
     #[arg(long, env = "LARISSA_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
     offline: bool,
+    /// Build the TorchScript worker from this checkout of Larissa, instead of this binary's own source
+    #[arg(long, value_name = "PATH")]
+    source: Option<PathBuf>,
 }
 
 fn runtime_names() -> impl TypedValueParser<Value = Runtime> {
@@ -28,27 +41,22 @@ fn runtime_names() -> impl TypedValueParser<Value = Runtime> {
 
 pub(crate) fn run(flags: &Flags) -> anyhow::Result<()> {
     let installer = installer(flags.offline);
-    for &runtime in &flags.runtimes {
-        terminal::print(format_args!("{runtime} is at {}", installer.install(runtime)?.display()));
+    // Planned first, so that a missing tool is named before minutes of downloading.
+    let plan = |&runtime: &Runtime| {
+        let has_worker = matches!(runtime, Runtime::Torch | Runtime::TorchCuda);
+        has_worker.then(|| WorkerPlan::new(&installer, runtime, flags)).transpose()
+    };
+    let workers = flags.runtimes.iter().map(plan).collect::<anyhow::Result<Vec<_>>>()?;
+
+    for (&runtime, worker) in flags.runtimes.iter().zip(workers) {
+        if let Some(warning) = driver::warning(runtime, larissa_cuda::driver_version) {
+            terminal::warn(warning);
+        }
+        let library = installer.install(runtime)?;
+        terminal::print(format_args!("{runtime} is at {}", library.display()));
+        if let Some(worker) = worker {
+            terminal::print(format_args!("The TorchScript worker is at {}", worker.carry_out(&library)?.display()));
+        }
     }
     Ok(())
-}
-
-/// An installer that says what it is doing, with a bar where there is a terminal to draw it on.
-pub(crate) fn installer(offline: bool) -> Installer {
-    let bar = Mutex::new(ProgressBar::hidden());
-    Installer::new().offline(offline).on_progress(move |progress| {
-        let mut bar = bar.lock().unwrap_or_else(PoisonError::into_inner);
-        match progress {
-            Progress::Waiting => terminal::warn("Waiting for another process to finish the same download"),
-            Progress::Started { file, total_bytes } => {
-                terminal::warn(format_args!("Downloading {file}"));
-                let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}");
-                *bar = total_bytes.map_or_else(ProgressBar::no_length, ProgressBar::new);
-                bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-            }
-            Progress::Advanced { done_bytes } => bar.set_position(done_bytes),
-            _ => bar.finish_and_clear(),
-        }
-    })
 }

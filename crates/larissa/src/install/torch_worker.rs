@@ -6,16 +6,31 @@ use std::process::Command;
 
 use larissa_runtimes::{Installer, Runtime};
 
+use super::origin::Origin;
+use super::worker_cache::WorkerCache;
+
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// The command for the worker that was `found`, or else for the one that `larissa install torch` built.
 pub(crate) fn torch_worker(installer: &Installer, found: Option<&Path>) -> Result<Command, String> {
-    let libtorch = installer.installed(Runtime::TorchCuda).or_else(|| installer.installed(Runtime::Torch));
-    let mut command = Command::new(found.ok_or(
-        "TorchScript models need the worker larissa-backend-pytorch, which is not installed; run `larissa install \
-         torch`, or `larissa install torch-cuda` for a GPU",
-    )?);
-    if let Some(folder) = libtorch.as_deref().and_then(Path::parent) {
+    let installed = [Runtime::TorchCuda, Runtime::Torch].map(|runtime| installer.installed(runtime));
+    let libraries = || installed.iter().flatten();
+    let built = || libraries().find_map(|library| WorkerCache::new(library, &Origin::of_this_binary()).find());
+    let worker = found.map(Path::to_owned).or_else(built).ok_or(match installed {
+        [None, None] => {
+            "TorchScript models need libtorch and the worker larissa-backend-pytorch; run `larissa install \
+             torch`, or `larissa install torch-cuda` for a GPU"
+        }
+        [None, Some(_)] => {
+            "the worker larissa-backend-pytorch is not built for this larissa; run `larissa install torch`"
+        }
+        [Some(_), _] => {
+            "the worker larissa-backend-pytorch is not built for this larissa; run `larissa install torch-cuda`"
+        }
+    })?;
+
+    let mut command = Command::new(worker);
+    if let Some(folder) = libraries().next().and_then(|library| library.parent()) {
         let inherited = env::var_os(LIBRARY_PATH).unwrap_or_default();
         // An empty entry would mean the working directory.
         let others = env::split_paths(&inherited).filter(|entry| !entry.as_os_str().is_empty());
