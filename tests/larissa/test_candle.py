@@ -1,9 +1,11 @@
 """Hugging Face folders, served as they are by the Candle backend, against `transformers` on the same files."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from huggingface_hub import snapshot_download
 
@@ -97,8 +99,10 @@ def requests_for(case):
     import transformers
 
     if case.repository == VIT:
-        tiles = np.random.default_rng(0).uniform(-1, 1, (2, 3, 32, 8)).astype(np.float32)
-        return [{"pixel_values": tiles.repeat(7, axis=2).repeat(28, axis=3)}]
+        random = np.random.default_rng(0)
+        tiles = random.uniform(-0.5, 0.5, (2, 3, 32, 8)).repeat(7, axis=2).repeat(28, axis=3)
+        # On flat tiles with no grain, PyTorch's own FP32 is nearly 1e-3 from its FP64.
+        return [{"pixel_values": (tiles + random.uniform(-0.5, 0.5, tiles.shape)).astype(np.float32)}]
     tokenizer = transformers.AutoTokenizer.from_pretrained(download(case.repository))
     options = {"padding": True, "return_tensors": "np", "return_token_type_ids": "distilbert" not in case.repository}
     batches = [dict(tokenizer(SENTENCES, padding_side=side, **options)) for side in ("right", "left")]
@@ -160,3 +164,22 @@ def test_classes_are_labelled_from_config_json(launch):
     (delight,), (dull,), _ = client.infer("model", requests_for(case)[0], [best_class])["logits"]
 
     assert delight.endswith(b":1:POSITIVE") and dull.endswith(b":0:NEGATIVE")
+
+
+def test_a_large_host_gets_no_more_threads_and_an_idle_model_uses_no_time(launch, monkeypatch):
+    import transformers
+
+    # Candle takes this for the number of cores, and would start as many threads.
+    monkeypatch.setenv("RAYON_NUM_THREADS", "16")
+    config = 'parameters { key: "intra_op_thread_count" value { string_value: "3" } }'
+    server = launch([LinkedModel("model", config, source=download(MINILM))])
+    ids = np.arange(2000, 2512).reshape(4, 128)
+
+    assert_matches(server, transformers.AutoModel.from_pretrained(download(MINILM)), {"input_ids": ids}, HIDDEN)
+
+    process = psutil.Process(server.process.pid)
+    names = [psutil.Process(thread.id).name() for thread in process.threads()]
+    assert sorted(name for name in names if name.startswith("candle")) == ["candle-0", "candle-1", "candle-2"]
+    before = sum(process.cpu_times()[:2])
+    time.sleep(1)
+    assert sum(process.cpu_times()[:2]) - before < 0.1

@@ -16,6 +16,10 @@ pub(super) fn add_rows(target: Tensor, rows: &Tensor) -> Result<Tensor> {
         target.inplace_op2(rows, &AddRows)?;
         return Ok(target);
     }
+    add_rows_with_candle(&target, rows)
+}
+
+fn add_rows_with_candle(target: &Tensor, rows: &Tensor) -> Result<Tensor> {
     let rows = rows.reshape(((), 1, rows.dim(D::Minus1)?))?;
     target.reshape((rows.dim(0)?, (), rows.dim(2)?))?.broadcast_add(&rows)?.reshape(target.shape())
 }
@@ -58,8 +62,11 @@ pub(super) enum Activation {
 impl Activation {
     /// Nothing else may be using `target`.
     pub(super) fn apply(self, target: Tensor) -> Result<Tensor> {
+        if target.device().is_cpu() { target.inplace_op1(&self).map(|()| target) } else { self.with_candle(&target) }
+    }
+
+    fn with_candle(self, target: &Tensor) -> Result<Tensor> {
         match self {
-            _ if target.device().is_cpu() => target.inplace_op1(&self).map(|()| target),
             Self::Gelu => target.gelu_erf(),
             Self::GeluNew => target.gelu(),
             Self::Relu => target.relu(),
@@ -96,4 +103,31 @@ fn values_mut<'a>(storage: &'a mut CpuStorage, layout: &Layout) -> Result<&'a mu
 fn span(layout: &Layout) -> Result<std::ops::Range<usize>> {
     let Some((start, end)) = layout.contiguous_offsets() else { bail!("expected a contiguous tensor, not {layout:?}") };
     Ok(start..end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random(shape: &[usize]) -> Tensor {
+        Tensor::randn(0f32, 2.0, shape, &candle_core::Device::Cpu).unwrap()
+    }
+
+    fn contents(tensor: Result<Tensor>) -> Vec<Vec<Vec<f32>>> {
+        tensor.unwrap().to_vec3().unwrap()
+    }
+
+    #[test]
+    fn the_cpu_and_gpu_paths_agree() {
+        let large = || random(&[3, 50, 256]);
+        for shape in [&[256][..], &[3, 256], &[3, 50, 256], &[50 * 256]] {
+            let (target, rows) = (large(), random(shape));
+            assert!(contents(add_rows_with_candle(&target, &rows)) == contents(add_rows(target, &rows)), "{shape:?}");
+        }
+        for activation in [Activation::Gelu, Activation::GeluNew, Activation::Relu, Activation::Silu, Activation::Tanh]
+        {
+            let target = large();
+            assert!(contents(activation.with_candle(&target)) == contents(activation.apply(target)), "{activation:?}");
+        }
+    }
 }
