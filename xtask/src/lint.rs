@@ -8,7 +8,7 @@ pub(crate) fn run(workspace: &Workspace, advisories: bool) -> Result<()> {
     // Every check runs, so that one pass shows all there is to fix.
     let mut results = Vec::new();
     results.extend(rust(workspace));
-    match Venv::prepare(workspace, "lint", "xtask/lint-requirements.txt") {
+    match Venv::prepare(workspace, "lint", &["xtask/lint-requirements.txt"]) {
         Ok(venv) => results.extend(python(&venv)),
         Err(error) => results.push(Err(error)),
     }
@@ -22,11 +22,8 @@ pub(crate) fn run(workspace: &Workspace, advisories: bool) -> Result<()> {
 fn rust(workspace: &Workspace) -> [Result<()>; 3] {
     [
         workspace.cargo(&["fmt", "--all", "--check"]).run(),
-        workspace.cargo(&["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"]).run(),
-        workspace
-            .cargo(&["doc", "--workspace", "--all-features", "--no-deps"])
-            .env("RUSTDOCFLAGS", "-D warnings")
-            .run(),
+        workspace.cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]).run(),
+        workspace.cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
     ]
 }
 

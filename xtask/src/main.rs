@@ -1,5 +1,6 @@
 //! Repository chores, run as `cargo xtask`.
 
+mod gpu;
 mod lint;
 mod process;
 mod python;
@@ -17,7 +18,9 @@ Usage: cargo xtask <COMMAND>
 
 Commands:
   test               Run the Rust tests, then the Python tests against the dev build
-  test --full        The same, with the tests that download large models
+  test --full        The same, with the tests that download large models and runtimes
+  test --gpu         Run the tests that need an NVIDIA GPU, or report them as skipped
+  gpu-bundle         Pack those that need only the driver, for a machine with no Rust and no network
   lint               Check formatting, lints, docs, types and dependencies
   lint --advisories  The same, with RustSec's advisories, which are fetched from GitHub";
 
@@ -35,6 +38,8 @@ fn main() -> ExitCode {
 fn run(arguments: &[&str]) -> Result<()> {
     match arguments {
         ["test"] | ["test", "--full"] => test::run(&Workspace::locate()?, arguments.contains(&"--full")),
+        ["test", "--gpu"] => gpu::test(&Workspace::locate()?),
+        ["gpu-bundle"] => gpu::bundle(&Workspace::locate()?),
         ["lint"] | ["lint", "--advisories"] => lint::run(&Workspace::locate()?, arguments.contains(&"--advisories")),
         [] | ["help"] | [.., "-h" | "--help"] => {
             println!("{USAGE}");

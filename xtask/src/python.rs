@@ -1,10 +1,6 @@
 //! Python environments, kept in the target directory.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -14,7 +10,7 @@ use crate::{process::Run, workspace::Workspace};
 const OLDEST: &str = "3.11";
 const INTERPRETERS: [&str; 6] = ["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"];
 
-/// A virtual environment that holds the packages of one requirements file.
+/// A virtual environment that holds the packages of some requirements files.
 pub(crate) struct Venv<'a> {
     workspace: &'a Workspace,
     folder: PathBuf,
@@ -22,10 +18,11 @@ pub(crate) struct Venv<'a> {
 
 impl<'a> Venv<'a> {
     /// Opens the environment `name`, and first makes it if it is missing, broken or out of date.
-    pub(crate) fn prepare(workspace: &'a Workspace, name: &str, requirements: &str) -> Result<Self> {
+    pub(crate) fn prepare(workspace: &'a Workspace, name: &str, requirements: &[&str]) -> Result<Self> {
         let venv = Self { workspace, folder: workspace.target.join("venv").join(name) };
-        let requirements = workspace.root.join(requirements);
-        let wanted = fs::read(&requirements).with_context(|| format!("cannot read {}", requirements.display()))?;
+        let read = |file: &&str| fs::read(workspace.root.join(file)).with_context(|| format!("cannot read {file}"));
+        let wanted = requirements.iter().map(read).collect::<Result<Vec<_>>>()?.concat();
+        let requirements: Vec<_> = requirements.iter().flat_map(|file| ["-r", file]).collect();
         let record = venv.folder.join("requirements.txt");
         if fs::read(&record).is_ok_and(|installed| installed == wanted) && venv.python().arg("-V").succeeds() {
             return Ok(venv);
@@ -58,16 +55,16 @@ impl<'a> Venv<'a> {
         self.workspace.command(self.interpreter())
     }
 
-    fn make_with_uv(&self, requirements: &Path) -> Result<()> {
+    fn make_with_uv(&self, requirements: &[&str]) -> Result<()> {
         let uv = || self.workspace.command("uv");
         uv().args(["venv", "--quiet", "--no-project", "--python", &format!(">={OLDEST}")])
             .arg(&self.folder)
             .run()
             .with_context(|| format!("uv could not make an environment with Python {OLDEST} or later"))?;
-        uv().args(["pip", "install", "--quiet", "--python"]).arg(self.interpreter()).arg("-r").arg(requirements).run()
+        uv().args(["pip", "install", "--quiet", "--python"]).arg(self.interpreter()).args(requirements).run()
     }
 
-    fn make_with_pip(&self, requirements: &Path) -> Result<()> {
+    fn make_with_pip(&self, requirements: &[&str]) -> Result<()> {
         // Debian packages ensurepip apart from Python, and `venv` fails without it.
         let probe = format!("import ensurepip, sys; sys.exit(sys.version_info < ({}))", OLDEST.replace('.', ", "));
         let suits = |name: &&str| self.workspace.command(name).args(["-c", &probe]).succeeds();
@@ -78,6 +75,6 @@ impl<'a> Venv<'a> {
             )
         })?;
         self.workspace.command(python).args(["-m", "venv"]).arg(&self.folder).run()?;
-        self.module("pip").args(["install", "--quiet", "--disable-pip-version-check", "-r"]).arg(requirements).run()
+        self.module("pip").args(["install", "--quiet", "--disable-pip-version-check"]).args(requirements).run()
     }
 }
