@@ -73,11 +73,7 @@ impl Build<'_> {
                 clean.args(["--package", &package]);
             }
             let status = clean.arg("--quiet").current_dir(checkout).status().context("cannot start cargo")?;
-            ensure!(
-                status.success(),
-                "`cargo clean` failed ({status}); remove {} and try again",
-                self.folder.display()
-            );
+            ensure!(status.success(), "`cargo clean` failed in {} ({status}); its reason is above", checkout.display());
         }
         fs::write(&record, name).with_context(|| format!("cannot write {}", record.display()))
     }

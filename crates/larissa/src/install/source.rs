@@ -109,7 +109,7 @@ mod tests {
             let checkout = root.join("checkout").to_str().unwrap().to_owned();
             let mut new = Self { root, checkout, fingerprint: String::new(), revision: String::new() };
             new.write(&format!("crates/{WORKER}/Cargo.toml"), "larissa-tensor.workspace = true");
-            new.write("crates/larissa-tensor/Cargo.toml", "");
+            new.write("crates/larissa-tensor/Cargo.toml", "[package]\n[dev-dependencies]\nlarissa-http = \"1\"");
             new.write(DEPENDENCY, "first");
             git(new.path(), &["init", "--quiet", "--initial-branch=main"]).unwrap();
             new.commit();

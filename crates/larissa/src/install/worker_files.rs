@@ -19,7 +19,8 @@ pub(crate) fn packages(checkout: &Path) -> io::Result<BTreeSet<String>> {
     while let Some(package) = pending.pop() {
         let manifest = fs::read_to_string(checkout.join(package_folder(&package)).join("Cargo.toml"))?;
         if found.insert(package) {
-            let keys = manifest.lines().filter_map(|line| line.split(['.', ' ', '=']).next());
+            let tables = manifest.split("\n[").filter(|table| !table.starts_with("dev-dependencies"));
+            let keys = tables.flat_map(str::lines).filter_map(|line| line.split(['.', ' ', '=']).next());
             pending.extend(keys.filter(|key| key.starts_with("larissa-")).map(str::to_owned));
         }
     }
