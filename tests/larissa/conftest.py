@@ -1,0 +1,36 @@
+"""Runtimes that only some tests should see. Each has a cache of its own, kept between runs."""
+
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def cache_with(command, pytestconfig):
+    """cache_with(runtime) installs it, and returns the folder to pass as LARISSA_CACHE_DIR."""
+
+    def install(runtime):
+        if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+            pytest.skip(f"{runtime} can be installed only on Linux on x86-64")
+        target = pytestconfig.rootpath / Path(os.environ.get("CARGO_TARGET_DIR", "target"))
+        cache = target / "test-caches" / runtime
+        environment = {**os.environ, "LARISSA_CACHE_DIR": str(cache)}
+        result = subprocess.run([command[0], "install", runtime], capture_output=True, text=True, env=environment)
+        assert result.returncode == 0, result.stderr[-4000:]
+        return cache
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def onnx_cuda_cache(cache_with):
+    return cache_with("onnx-cuda")
+
+
+@pytest.fixture(scope="session")
+def torch_cache(cache_with):
+    """Has the TorchScript worker too, which takes minutes to build the first time."""
+    return cache_with("torch")
