@@ -42,7 +42,8 @@ impl Settings {
                 cudnn: !(on_gpu && flag("DISABLE_CUDNN", false)?),
                 jit_executor: flag("ENABLE_JIT_EXECUTOR", true)?,
                 jit_profiling: flag("ENABLE_JIT_PROFILING", true)?,
-                fuser: optimise && flag("ENABLE_TENSOR_FUSER", false)?,
+                // The libtorch that PyTorch publishes has no compiler for CPU kernels.
+                fuser: on_gpu && optimise && flag("ENABLE_TENSOR_FUSER", false)?,
             },
             optimise,
             share_weights: flag("ENABLE_WEIGHT_SHARING", true)?,
@@ -84,9 +85,10 @@ mod tests {
 
     #[test]
     fn flags_take_tritons_spellings_and_no_others() {
-        let fuser = |value| Settings::read(&context("ENABLE_TENSOR_FUSER", value)).map(|read| read.switches.fuser).ok();
+        let read = |value| Settings::read(&context("ENABLE_TENSOR_FUSER", value).with_device(Device::Cuda(0)));
+        let fuser = |value| read(value).map(|settings| settings.switches.fuser).ok();
         assert_eq!(["True", "ON", "0", "maybe"].map(fuser), [Some(true), Some(true), Some(false), None]);
-        assert!(!Settings::read(&context("other", "1")).unwrap().switches.fuser);
+        assert!(!Settings::read(&context("other", "1").with_device(Device::Cuda(0))).unwrap().switches.fuser);
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! Everything that calls libtorch.
 
 mod cuda;
+mod jit;
 mod model;
 mod module;
+mod results;
 mod shim;
 mod tensor;
-mod values;
 
 use larissa_backend::config::Problem;
 use larissa_backend::{Backend, BackendError, LoadContext, Model};

@@ -9,7 +9,7 @@ use larissa_backend::{BackendError, Batch, Instance, InstanceContext, LoadContex
 use tch::{Device, IValue};
 
 use super::module::Module;
-use super::{shim, values};
+use super::{results, shim};
 use crate::archive::Archive;
 use crate::forward::Forward;
 use crate::inputs::Inputs;
@@ -64,7 +64,7 @@ impl TorchModel {
             recipe.find_outputs(&mut config, &inputs)?;
         }
         Outputs::new(&config, &archive.forward)?;
-        let signature = (config != *written).then(|| signature::of(&config, written));
+        let signature = (config != *written).then(|| signature::of(&config));
         Ok(Self { module: Arc::new(recipe.load()?), recipe, forward: archive.forward, signature })
     }
 }
@@ -81,7 +81,7 @@ impl Recipe {
             module.run(&inputs.arguments(sent)?, |returned| {
                 let named = outputs::names(returned).into_iter().zip(returned);
                 let present = named.filter(|(_, item)| !matches!(item.value, IValue::None));
-                present.map(|(name, item)| values::output(&name, &item.value).map(|tensor| (name, tensor))).collect()
+                present.map(|(name, item)| results::output(&name, &item.value).map(|tensor| (name, tensor))).collect()
             })
         })?;
         Ok(())
@@ -111,7 +111,7 @@ impl Instance for TorchInstance {
         let answer = self.module.run(&self.inputs.arguments(batch.inputs())?, |returned| {
             let output = |name: &Arc<str>| {
                 let value = self.outputs.find(name, returned)?;
-                let tensor = values::output(name, value)?;
+                let tensor = results::output(name, value)?;
                 let has_shape = matches!(value, IValue::Tensor(_));
                 let tensor = if has_shape { tensor } else { self.outputs.shape_list(name, tensor, batch.inputs()) };
                 Ok((Arc::clone(name), tensor))

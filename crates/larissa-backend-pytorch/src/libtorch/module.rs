@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use larissa_backend::BackendError;
-use tch::{CModule, Device, IValue, TchError};
+use tch::{Device, IValue};
 
-use super::shim::{self, Scope};
-use super::{explain, values};
+use super::jit::Script;
+use super::shim::Scope;
+use super::{explain, results};
 use crate::outputs::Returned;
 use crate::settings::Settings;
 use crate::value::Value;
@@ -16,19 +17,18 @@ pub(super) struct Module {
     name: String,
     device: Device,
     settings: Settings,
-    plain: CModule,
+    plain: Script,
     /// libtorch keeps an optimised graph for good, so there is a way back only if a twin is optimised instead.
-    twin: Option<CModule>,
+    twin: Option<Script>,
     optimiser_failed: AtomicBool,
 }
 
 impl Module {
     pub(super) fn load(name: &str, file: &Path, device: Device, settings: Settings) -> Result<Self, BackendError> {
-        let loaded = CModule::load_on_device(file, device).and_then(|mut module| module.f_set_eval().map(|()| module));
-        let plain = loaded.map_err(|error| {
+        let plain = Script::load(file, device).map_err(|error| {
             BackendError::internal(format_args!("libtorch cannot load {}: {}", file.display(), explain(error)))
         })?;
-        let twin = settings.optimise.then(|| shim::twin(&plain).inspect_err(|error| warn_unoptimised(name, error)));
+        let twin = settings.optimise.then(|| plain.twin().inspect_err(|error| warn_unoptimised(name, error)));
         let twin = twin.and_then(Result::ok);
         Ok(Self { name: name.to_owned(), device, settings, plain, twin, optimiser_failed: AtomicBool::new(false) })
     }
@@ -39,9 +39,11 @@ impl Module {
         arguments: &[Value],
         read: impl Fn(&[Returned<IValue>]) -> Result<T, BackendError>,
     ) -> Result<T, BackendError> {
-        let attempt = |module, optimise| {
+        let attempt = |script: &Script, optimise| {
             let _scope = Scope::enter(&self.settings.switches, optimise, self.device)?;
-            read(&self.forward(module, arguments).map_err(explain)?)
+            let mut returned = Vec::new();
+            results::flatten(script.forward(arguments, self.device).map_err(explain)?, None, &mut returned);
+            read(&returned)
         };
         let Some(twin) = self.twin.as_ref().filter(|_| !self.optimiser_failed.load(Ordering::Relaxed)) else {
             return attempt(&self.plain, false);
@@ -53,15 +55,6 @@ impl Module {
             }
             Ok(answer)
         })
-    }
-
-    fn forward(&self, module: &CModule, arguments: &[Value]) -> Result<Vec<Returned<IValue>>, TchError> {
-        let arguments = arguments.iter().map(|value| values::argument(value, self.device));
-        let mut arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-        let result = module.forward_is(&arguments).inspect_err(|_| arguments.iter_mut().for_each(values::release))?;
-        let mut returned = Vec::new();
-        values::flatten(result, None, &mut returned);
-        Ok(returned)
     }
 }
 

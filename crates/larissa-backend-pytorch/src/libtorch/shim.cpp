@@ -1,4 +1,4 @@
-// The parts of libtorch that tch does not wrap. Each function returns null, or an error for the caller to free.
+// The parts of libtorch that tch does not wrap. One that can fail returns null, or an error for the caller to free.
 
 #include <ATen/Context.h>
 #include <ATen/DeviceAccelerator.h>
@@ -41,11 +41,10 @@ static char* attempt(Work work) noexcept {
 }
 
 // With the tensor expression fuser off, libtorch would use an older one in its place.
-static void allow_fusion(bool allowed) {
-  static const bool on_cpu = jit::canFuseOnCPU(), on_gpu = jit::canFuseOnGPU();
+static void allow_fusion_on_gpu(bool allowed) {
   jit::setTensorExprFuserEnabled(allowed);
-  jit::overrideCanFuseOnCPU(allowed && on_cpu);
-  jit::overrideCanFuseOnGPU(allowed && on_gpu);
+  jit::overrideCanFuseOnGPU(allowed);
+  jit::overrideCanFuseOnCPU(false);
 }
 
 extern "C" {
@@ -56,7 +55,7 @@ char* larissa_torch_enter(const Switches* switches, bool optimise, int gpu, Scop
     at::globalContext().setUserEnabledCuDNN(switches->cudnn);
     jit::getExecutorMode() = switches->jit_executor;
     jit::getProfilingMode() = switches->jit_profiling;
-    allow_fusion(switches->fuser);
+    allow_fusion_on_gpu(switches->fuser);
     auto entered = std::make_unique<Scope>(switches->inference_mode, optimise);
     if (gpu >= 0) entered->device.reset_device(c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(gpu)));
     *scope = entered.release();

@@ -2,19 +2,21 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::{mem, ptr};
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr;
 
 use larissa_backend::BackendError;
-use tch::{CModule, Device};
+use tch::Device;
+use torch_sys::CModule_;
 
+use super::jit::take_text;
 use crate::message::trim;
 use crate::settings::Switches;
 
 unsafe extern "C" {
     safe fn larissa_torch_enter(switches: &Switches, optimise: bool, gpu: c_int, scope: &mut *mut c_void) -> Failure;
     fn larissa_torch_leave(scope: *mut c_void);
-    fn larissa_torch_twin(module: *const c_void, twin: &mut *mut c_void) -> Failure;
+    fn larissa_torch_twin(module: *const CModule_, twin: &mut *mut CModule_) -> Failure;
     safe fn larissa_torch_set_intra_op_threads(count: c_int) -> Failure;
     safe fn larissa_torch_set_inter_op_threads(count: c_int) -> Failure;
     safe fn larissa_torch_count_gpus(count: &mut c_int) -> Failure;
@@ -29,14 +31,8 @@ struct Failure(*mut c_char);
 
 impl Failure {
     fn check(self) -> Result<(), BackendError> {
-        if self.0.is_null() {
-            return Ok(());
-        }
-        // SAFETY: `strdup` made it, so it ends in NUL.
-        let message = trim(&unsafe { CStr::from_ptr(self.0) }.to_string_lossy());
-        // SAFETY: it came from `malloc`, and this consumes its only owner.
-        unsafe { libc::free(self.0.cast()) };
-        Err(BackendError::internal(message))
+        // SAFETY: this consumes the message's only owner.
+        unsafe { take_text(self.0) }.map_or(Ok(()), |message| Err(BackendError::internal(trim(&message))))
     }
 }
 
@@ -45,9 +41,8 @@ pub(super) struct Scope(*mut c_void);
 
 impl Scope {
     pub(super) fn enter(switches: &Switches, optimise: bool, device: Device) -> Result<Self, BackendError> {
-        let gpu = if let Device::Cuda(ordinal) = device { ordinal as c_int } else { -1 };
         let mut scope = ptr::null_mut();
-        larissa_torch_enter(switches, optimise, gpu, &mut scope).check()?;
+        larissa_torch_enter(switches, optimise, gpu_number(device), &mut scope).check()?;
         Ok(Self(scope))
     }
 }
@@ -59,15 +54,18 @@ impl Drop for Scope {
     }
 }
 
-/// A module with the same weights, whose graphs are compiled apart from the original's.
-pub(super) fn twin(module: &CModule) -> Result<CModule, BackendError> {
+/// The shim and tch both write -1 for the CPU.
+pub(super) fn gpu_number(device: Device) -> c_int {
+    if let Device::Cuda(ordinal) = device { ordinal as c_int } else { -1 }
+}
+
+/// # Safety
+///
+/// `module` must be alive.
+pub(super) unsafe fn twin(module: *const CModule_) -> Result<*mut CModule_, BackendError> {
     let mut twin = ptr::null_mut();
-    // SAFETY: in the pinned version of tch, a `CModule` is nothing but a pointer to a `torch::jit::Module`, which it
-    // frees with `delete`. `transmute` checks the size. The shim only reads the original, and makes the twin with `new`.
-    unsafe {
-        larissa_torch_twin(mem::transmute_copy::<CModule, *const c_void>(module), &mut twin).check()?;
-        Ok(mem::transmute::<*mut c_void, CModule>(twin))
-    }
+    // SAFETY: the caller's promise.
+    unsafe { larissa_torch_twin(module, &mut twin) }.check().map(|()| twin)
 }
 
 /// For the calling thread.

@@ -10,6 +10,8 @@ use std::{ptr, slice};
 use larissa_backend::tensor::{DataType, Tensor, element_count};
 use tch::{Device, Kind, TchError};
 
+use super::jit::checked;
+
 /// Each data type, its number in libtorch, and a kind of the same width. tch has no kind for three of them.
 const TYPES: [(DataType, c_int, Kind); 13] = [
     (DataType::Uint8, 0, Kind::Uint8),
@@ -49,13 +51,8 @@ pub(super) fn copy_in(tensor: &Tensor, device: Device) -> Result<tch::Tensor, Tc
 
 fn view_as(tensor: &tch::Tensor, number: c_int) -> Result<tch::Tensor, TchError> {
     let mut view = ptr::null_mut();
-    // SAFETY: `tensor` is alive, and the function writes one new tensor to `view` or leaves it null.
-    unsafe { torch_sys::c_generated::atg_view_dtype(&raw mut view, tensor.as_ptr().cast_mut(), number) };
-    if view.is_null() {
-        // SAFETY: the failure left a message from `strdup`, which tch would otherwise blame on its next call.
-        unsafe { libc::free(torch_sys::get_and_reset_last_err().cast()) };
-        return Err(TchError::Torch("cannot make an unsigned tensor".into()));
-    }
+    // SAFETY: `tensor` is alive, and the function writes one new tensor to `view` or leaves an error.
+    checked(unsafe { torch_sys::c_generated::atg_view_dtype(&raw mut view, tensor.as_ptr().cast_mut(), number) })?;
     // SAFETY: the tensor is new, and nothing else owns it.
     Ok(unsafe { tch::Tensor::from_ptr(view) })
 }
