@@ -11,11 +11,11 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 
-def ranges(archive, wanted, size):
+def ranges(archive: zipfile.ZipFile, wanted: list[zipfile.ZipInfo], size: int) -> list[list[int]]:
     """The byte ranges of the wanted entries and of the zip's directory, joined where they nearly touch."""
     starts = sorted(entry.header_offset for entry in archive.infolist()) + [archive.start_dir, size]
     ends = dict(zip(starts, starts[1:], strict=False))
-    joined = []
+    joined: list[list[int]] = []
     for start in sorted(entry.header_offset for entry in wanted) + [archive.start_dir]:
         if joined and start - joined[-1][1] < 1 << 20:
             joined[-1][1] = ends[start]
@@ -24,7 +24,7 @@ def ranges(archive, wanted, size):
     return joined
 
 
-def main(file, *patterns):
+def main(file: str, *patterns: str) -> None:
     data, name, archive = Path(file).read_bytes(), Path(file).name, zipfile.ZipFile(file)
     files = [entry for entry in archive.infolist() if not entry.is_dir()]
     members = [entry for entry in files if any(fnmatch(PurePath(entry.filename).name, p) for p in patterns)]

@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{process::Run, test, workspace::Workspace};
+use crate::{process::Run, programs::Programs, test, workspace::Workspace};
 
 /// The `gpu` tests of these crates need nothing but the driver.
 const DRIVER_ONLY: [&str; 7] = ["test", "-p", "larissa-cuda", "-p", "larissa-http", "--test", "gpu"];
@@ -30,9 +30,11 @@ pub(crate) fn test(workspace: &Workspace) -> Result<()> {
     }
     workspace.cargo(&DRIVER_ONLY).args(["--", "--include-ignored"]).run()?;
     let venv = test::python(workspace, true)?;
-    let mut pytest = test::pytest(workspace, &venv, &["onnx-cuda", "torch-cuda"])?;
-    workspace.cargo(&["test", "-p", "larissa-backend-onnx", "--test", "kit", "--", "--ignored"]).run()?;
-    pytest.args(["--full", "--gpu", "-m", "gpu"]).run()
+    let programs = Programs::build(workspace, Some("gpu"), &["onnx-cuda", "torch-cuda"])?;
+    programs
+        .with_cache(workspace.cargo(&["test", "-p", "larissa-backend-onnx", "--test", "kit", "--", "--ignored"]))
+        .run()?;
+    programs.pytest(&venv).args(["--full", "--gpu", "-m", "gpu"]).run()
 }
 
 pub(crate) fn bundle(workspace: &Workspace) -> Result<()> {

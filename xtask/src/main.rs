@@ -3,6 +3,7 @@
 mod gpu;
 mod lint;
 mod process;
+mod programs;
 mod python;
 mod test;
 mod workspace;

@@ -1,10 +1,8 @@
 //! `cargo xtask test`: the Rust tests, then the Python tests against the dev build.
 
-use std::{path::Path, process::Command};
+use anyhow::{Context, Result};
 
-use anyhow::Result;
-
-use crate::{process::Run, python::Venv, workspace::Workspace};
+use crate::{process::Run, programs::Programs, python::Venv, workspace::Workspace};
 
 /// Relative to the repository's top folder.
 const CORPUS: &str = "../shared/config-corpus";
@@ -16,8 +14,12 @@ pub(crate) fn run(workspace: &Workspace, full: bool) -> Result<()> {
     workspace.cargo(&["test", "--workspace"]).run()?;
     config_corpus(workspace)?;
 
-    let runtimes: &[&str] = if full { &["onnx", "torch"] } else { &["onnx"] };
-    pytest(workspace, &venv, runtimes)?.args(full.then_some("--full")).run()
+    if !full {
+        return Programs::build(workspace, None, &["onnx"])?.pytest(&venv).run();
+    }
+    let programs = Programs::build(workspace, Some("torch"), &["onnx", "torch"])?;
+    libtorch_feature(workspace, &programs)?;
+    programs.pytest(&venv).arg("--full").run()
 }
 
 pub(crate) fn python(workspace: &Workspace, full: bool) -> Result<Venv<'_>> {
@@ -29,16 +31,19 @@ pub(crate) fn python(workspace: &Workspace, full: bool) -> Result<Venv<'_>> {
     }
 }
 
-/// Builds the server and the examples, installs `runtimes`, and returns the command that runs `tests/` against them.
-pub(crate) fn pytest(workspace: &Workspace, venv: &Venv, runtimes: &[&str]) -> Result<Command> {
-    // With --workspace and --tests, Cargo picks the features that `cargo test` does, and compiles nothing twice.
-    workspace.cargo(&["build", "--workspace", "--tests", "--bins"]).run()?;
-    let larissa = workspace.target.join("debug/larissa");
-    workspace.command(&larissa).arg("install").args(runtimes).run()?;
-
-    let mut pytest = venv.module("pytest");
-    pytest.args(["tests", &format!("--server={} serve", shell_quoted(&larissa))]);
-    Ok(pytest)
+/// Lints and tests the code that needs libtorch, which every other command leaves out.
+fn libtorch_feature(workspace: &Workspace, programs: &Programs) -> Result<()> {
+    let libraries = programs.library_folder("torch")?;
+    let libtorch = libraries.parent().context("libtorch's lib folder has no parent")?;
+    let cargo = |subcommand| {
+        let mut cargo = workspace.cargo(&[subcommand, "-p", "larissa-backend-pytorch", "--features", "libtorch"]);
+        // The worker was built there, so tch is not compiled a second time.
+        cargo.env("CARGO_TARGET_DIR", libtorch.join("build/target"));
+        cargo.env("LIBTORCH", libtorch).env("LD_LIBRARY_PATH", &libraries);
+        cargo
+    };
+    cargo("clippy").args(["--all-targets", "--", "-D", "warnings"]).run()?;
+    cargo("test").run()
 }
 
 fn config_corpus(workspace: &Workspace) -> Result<()> {
@@ -49,9 +54,4 @@ fn config_corpus(workspace: &Workspace) -> Result<()> {
     }
     let arguments = ["test", "--workspace", "--test", "corpus", "--", "--ignored"];
     workspace.cargo(&arguments).env("LARISSA_CONFIG_CORPUS", corpus).run()
-}
-
-/// The harness splits `--server` into words as a shell would, and a path may hold spaces.
-fn shell_quoted(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -98,7 +98,7 @@ impl Backend for OnnxBackend {
         let (file, options) = (model_file(context)?, Options::read(context, self.pools, threads)?);
         let target = match context.device() {
             Device::Cpu => Target::Cpu { bind: self.bind_on_cpu },
-            Device::Cuda(ordinal) => Target::Gpu(cuda::Provider::new(&self.installer, context, ordinal)?),
+            Device::Cuda(ordinal) => Target::Gpu(cuda::Provider::new(&self.installer, context, ordinal)?.into()),
             other => return Err(BackendError::internal(format_args!("ONNX models cannot run on {other}"))),
         };
         let environment = environment::get_or_load(&self.installer, threads)?;

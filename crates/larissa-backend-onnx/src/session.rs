@@ -20,7 +20,7 @@ pub(crate) struct Recipe {
 
 pub(crate) enum Target {
     Cpu { bind: bool },
-    Gpu(Provider),
+    Gpu(Box<Provider>),
 }
 
 pub(crate) struct Loaded {
