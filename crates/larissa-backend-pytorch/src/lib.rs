@@ -4,7 +4,7 @@
 //! folder with libtorch 2.15's `lib/` and `include/`. Without the feature the crate exports nothing, but the code that
 //! reads archives and matches names to arguments is still built and tested.
 
-#![cfg_attr(not(feature = "libtorch"), allow(dead_code))]
+#![cfg_attr(not(feature = "libtorch"), allow(dead_code, unused_imports))]
 
 mod archive;
 mod forward;

@@ -60,7 +60,7 @@ impl Outputs {
         })
     }
 
-    /// A list has no shape of its own, so it takes the config's. One that does not fit is left for the engine to refuse.
+    /// A list has no shape of its own, so it takes the config's. One that does not fit is left for the engine.
     pub(crate) fn shape_list(&self, name: &str, list: Tensor, inputs: &TensorMap) -> Tensor {
         let Some(port) = self.ports.iter().find(|port| port.name == name) else { return list };
         let mut sizes: Vec<_> = port.dims.iter().map(|&size| usize::try_from(size).ok()).collect();

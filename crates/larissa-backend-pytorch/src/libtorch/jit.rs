@@ -30,7 +30,8 @@ impl Script {
         // SAFETY: the path is a C string.
         let script = Self(checked(unsafe { sys::atm_load_on_device(file.as_ptr(), shim::gpu_number(device)) })?);
         // SAFETY: the module is alive, and not yet shared.
-        checked(unsafe { sys::atm_eval(script.0) }).map(|()| script)
+        unsafe { sys::atm_eval(script.0) };
+        checked(script)
     }
 
     /// A module with the same weights, whose graphs are compiled apart from this one's.
@@ -137,7 +138,8 @@ impl Handle {
         let length = checked(unsafe { sys::ati_length(self.0) })?;
         let mut elements = vec![blank; width * length.unsigned_abs() as usize];
         // SAFETY: by the caller's promise, there is room.
-        checked(unsafe { fill(self.0, elements.as_mut_ptr(), length) }).map(|()| elements)
+        unsafe { fill(self.0, elements.as_mut_ptr(), length) };
+        checked(elements)
     }
 
     /// # Safety

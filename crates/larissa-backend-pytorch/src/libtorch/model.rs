@@ -57,7 +57,7 @@ impl TorchModel {
         if let Some(pairs) = &inputs.guessed {
             let name = &recipe.name;
             tracing::warn!(
-                "model {name:?}: inputs are not named after forward's arguments or as name__N, so their order decides: {pairs}"
+                "model {name:?}: inputs are not named after arguments or as name__N, so their order decides: {pairs}"
             );
         }
         if config.output.is_empty() {

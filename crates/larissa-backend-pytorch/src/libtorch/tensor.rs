@@ -1,6 +1,6 @@
 //! Copies tensors into libtorch and out of it.
 //!
-//! Neither way can share bytes: a model may write to its input or keep it, and may return a buffer that it later changes.
+//! Neither way can share bytes: a model may write to its input or keep it, or return a buffer that it later changes.
 
 #![allow(unsafe_code)]
 
@@ -38,7 +38,7 @@ pub(super) fn copy_in(tensor: &Tensor, device: Device) -> Result<tch::Tensor, Tc
     let shape: Vec<_> = tensor.shape().iter().map(|&size| size as i64).collect();
     let host = tch::Tensor::f_empty(shape, (kind, Device::Cpu))?;
     if !bytes.is_empty() {
-        // SAFETY: `host` is new and contiguous, with the same shape and element width, so it has room for exactly these.
+        // SAFETY: `host` is new and contiguous, with the same shape and element width, so it has room for these.
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), host.data_ptr().cast(), bytes.len()) };
     }
     let placed = host.f_to(device)?;
@@ -52,7 +52,8 @@ pub(super) fn copy_in(tensor: &Tensor, device: Device) -> Result<tch::Tensor, Tc
 fn view_as(tensor: &tch::Tensor, number: c_int) -> Result<tch::Tensor, TchError> {
     let mut view = ptr::null_mut();
     // SAFETY: `tensor` is alive, and the function writes one new tensor to `view` or leaves an error.
-    checked(unsafe { torch_sys::c_generated::atg_view_dtype(&raw mut view, tensor.as_ptr().cast_mut(), number) })?;
+    unsafe { torch_sys::c_generated::atg_view_dtype(&raw mut view, tensor.as_ptr().cast_mut(), number) };
+    let view = checked(view)?;
     // SAFETY: the tensor is new, and nothing else owns it.
     Ok(unsafe { tch::Tensor::from_ptr(view) })
 }
