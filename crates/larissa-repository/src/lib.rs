@@ -19,9 +19,11 @@ mod error;
 mod folder;
 mod listing;
 mod repository;
+mod store;
 mod versions;
 
 pub use error::RepositoryError;
 pub use folder::{ModelFolder, ModelSource};
 pub use repository::Repository;
+pub use store::{Object, Snapshot, Store, StoreError};
 pub use versions::{parse_version, wanted_versions};
