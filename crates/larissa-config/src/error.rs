@@ -3,6 +3,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// A config that cannot be read, parsed or used. It displays the file, the line, a caret and the likely fix.
+///
+/// Where a file has several mistakes, this is the first, and it displays [the others](Self::each) after itself.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct ConfigError(Box<Details>);
 
@@ -12,6 +14,7 @@ struct Details {
     help: Option<String>,
     file: Option<PathBuf>,
     place: Option<Place>,
+    later: Vec<ConfigError>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +27,21 @@ struct Place {
 
 impl ConfigError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), help: None, file: None, place: None }))
+        Self(Box::new(Details { message: message.into(), help: None, file: None, place: None, later: Vec::new() }))
+    }
+
+    /// The first of `errors`, carrying the others.
+    pub(crate) fn gather(errors: Vec<Self>) -> Option<Self> {
+        let mut errors = errors.into_iter();
+        let mut first = errors.next()?;
+        first.0.later.extend(errors);
+        Some(first)
+    }
+
+    /// This error alone, and then each of the later ones that were found in the same file.
+    pub fn each(mut self) -> impl Iterator<Item = Self> {
+        let later = std::mem::take(&mut self.0.later);
+        std::iter::once(self).chain(later)
     }
 
     pub(crate) fn with_help(mut self, help: impl Into<Option<String>>) -> Self {
@@ -34,6 +51,7 @@ impl ConfigError {
 
     pub(crate) fn in_file(mut self, file: Option<&Path>) -> Self {
         self.0.file = file.map(Path::to_owned);
+        self.0.later = self.0.later.into_iter().map(|error| error.in_file(file)).collect();
         self
     }
 
@@ -83,7 +101,7 @@ impl ConfigError {
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { message, help, file, place } = &*self.0;
+        let Details { message, help, file, place, later } = &*self.0;
         match (file, place) {
             (Some(file), Some(place)) => write!(f, "{}:{}:{}: ", file.display(), place.line, place.column)?,
             (Some(file), None) => write!(f, "{}: ", file.display())?,
@@ -95,6 +113,7 @@ impl fmt::Display for ConfigError {
             let gutter = " ".repeat(line.to_string().len());
             write!(f, "\n {line} | {excerpt}\n {gutter} | {}{}", " ".repeat(carets.start), "^".repeat(carets.len()))?;
         }
-        help.iter().try_for_each(|help| write!(f, "\n help: {help}"))
+        help.iter().try_for_each(|help| write!(f, "\n help: {help}"))?;
+        later.iter().try_for_each(|error| write!(f, "\n{error}"))
     }
 }

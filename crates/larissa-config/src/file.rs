@@ -1,13 +1,9 @@
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use crate::text::{Printer, Reader, Spans};
-use crate::{ConfigError, ModelConfig, Problem, decode_text};
-
-/// The largest `config.pbtxt` that is read.
-pub const MAX_FILE_BYTES: usize = 4 << 20;
+use crate::{ConfigError, ConfigParser, ModelConfig, Problem};
 
 /// A parsed `config.pbtxt` that remembers where each field was written.
 #[derive(Clone, Debug, Default)]
@@ -21,24 +17,18 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// Reads and parses a file. It is not checked; see [`ModelConfig::problems`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        let path = path.as_ref();
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-        let parsed =
-            read.map_err(|e| ConfigError::new(format!("cannot read it: {e}"))).and_then(|_| Self::parse(bytes));
-        parsed.map(|file| Self { path: Some(path.to_owned()), ..file }).map_err(|error| error.in_file(Some(path)))
+        ConfigParser::new().read(path)
     }
 
-    /// Parses the contents of a file, in any encoding that [`decode_text`] reads.
+    /// Parses the contents of a file, in any encoding that [`decode_text`](crate::decode_text) reads.
     pub fn parse(contents: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
-        let contents = contents.as_ref();
-        if contents.len() > MAX_FILE_BYTES {
-            return Err(ConfigError::new(format!("a config may be at most {} MiB", MAX_FILE_BYTES >> 20)));
-        }
-        let source = decode_text(contents);
+        ConfigParser::new().parse(contents)
+    }
+
+    pub(crate) fn from_source(source: String, path: Option<PathBuf>) -> Result<Self, ConfigError> {
         let mut config = ModelConfig::default();
         let spans = Reader::new(&source).document(&mut config)?;
-        Ok(Self { config, path: None, source, spans })
+        Ok(Self { config, path, source, spans })
     }
 
     /// What the file says.

@@ -20,17 +20,21 @@
 mod decode;
 mod error;
 mod file;
+mod parser;
 mod reflect;
 mod schema;
 mod suggest;
 mod text;
 mod validate;
+mod variables;
 
 pub use decode::decode_text;
 pub use error::ConfigError;
-pub use file::{ConfigFile, MAX_FILE_BYTES};
+pub use file::ConfigFile;
 pub use larissa_tensor::DataType;
+pub use parser::{ConfigParser, MAX_FILE_BYTES};
 pub use reflect::data_type_name;
 pub use schema::*;
 pub use suggest::closest;
 pub use validate::Problem;
+pub use variables::Variables;

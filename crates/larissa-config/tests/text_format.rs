@@ -74,7 +74,7 @@ fn each_mistake_has_its_own_message() {
         ("input [ {}, ]", "a list cannot end with a comma", "remove the comma"),
         ("input [ {} {} ]", "expected `,` or `]` in the list `input`, found `{`", ""),
         ("dynamic_batching {", "`dynamic_batching` is never closed", "add `}`"),
-        ("max_batch_size: ${SIZE}", "expected an integer for `max_batch_size`, found `$`", "template"),
+        ("max_batch_size: {{ size }}", "expected an integer for `max_batch_size`, found `{`", "template"),
         ("max_batch_size: 3000000000", "expected a 32-bit integer for `max_batch_size`", ""),
         ("max_batch_size: 1.5", "expected an integer", ""),
         ("max_batch_size = 1", "expected `:` after `max_batch_size`", "in place of `=`"),
@@ -135,4 +135,16 @@ fn damaged_files_never_panic_and_whatever_parses_prints_back() {
         }
     }
     assert!(parsed > 100);
+}
+
+#[test]
+fn one_mistake_does_not_hide_the_next() {
+    let lines = |text: &str| -> Vec<_> {
+        text.parse::<ModelConfig>().unwrap_err().each().map(|error| error.line().unwrap()).collect()
+    };
+    let faulty =
+        "max_batchsize: 8\ninput [{\ndata_type: FLOAT\ndim: [1, 2] }]\nname = 'm'\nbackend: 'b'\noutput { 3 }\n]";
+    assert_eq!(lines(faulty), [1, 3, 4, 5, 7]);
+    assert_eq!(lines("input {\noutput {}\nbackend: 'b'\nplatform: 'p'"), [2, 1]);
+    assert_eq!(lines(&"typo: 1\n".repeat(100)).len(), 20);
 }

@@ -2,6 +2,7 @@
 
 mod printer;
 mod reader;
+mod recovery;
 mod token;
 
 pub(crate) use printer::{Printer, quote};

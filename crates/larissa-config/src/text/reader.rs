@@ -1,10 +1,11 @@
-//! The grammar of the text format. The schema leads the descent, so the first mistake in a file is the one reported,
-//! whether it is of syntax or of meaning, and nesting can go no deeper than the schema does.
+//! The grammar of the text format. The schema leads the descent, so mistakes are found in the file's order, whether
+//! they are of syntax or of meaning, and nesting can go no deeper than the schema does.
 
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::ops::Range;
 
+use super::recovery::past_field;
 use super::token::{Token, float_value, integer_value, skip_blank, token};
 use crate::ConfigError;
 use crate::reflect::Message;
@@ -15,12 +16,16 @@ pub(crate) type Spans = HashMap<String, Range<usize>>;
 
 type Result<T> = std::result::Result<T, ConfigError>;
 
+const MOST_MISTAKES: usize = 20;
+
 pub(crate) struct Reader<'a> {
     source: &'a str,
     /// Always at the start of a token.
     offset: usize,
     path: String,
     spans: Spans,
+    /// Those that reading could go on after.
+    mistakes: Vec<ConfigError>,
 }
 
 struct Lexeme<'a> {
@@ -30,14 +35,18 @@ struct Lexeme<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(source: &'a str) -> Self {
-        Self { source, offset: source.len() - skip_blank(source).len(), path: String::new(), spans: Spans::new() }
+        let offset = source.len() - skip_blank(source).len();
+        Self { source, offset, path: String::new(), spans: Spans::new(), mistakes: Vec::new() }
     }
 
     pub(crate) fn document(mut self, message: &mut dyn Message) -> Result<Spans> {
         while self.offset < self.source.len() {
-            self.field(message)?;
+            if let Err(last) = self.field_or_skip(message) {
+                self.mistakes.push(last);
+                break;
+            }
         }
-        Ok(self.spans)
+        ConfigError::gather(self.mistakes).map_or(Ok(self.spans), Err)
     }
 
     /// `{ fields }` or `< fields >`.
@@ -54,8 +63,26 @@ impl<'a> Reader<'a> {
                 let error = self.error(opening.span, format!("`{}` is never closed", self.field_name()));
                 return Err(error.with_help(format!("add `{closing}` where it ends")));
             }
-            self.field(message)?;
+            self.field_or_skip(message)?;
         }
+        Ok(())
+    }
+
+    /// Notes a faulty field and goes on after it, if it is plain where it ends.
+    fn field_or_skip(&mut self, message: &mut dyn Message) -> Result<()> {
+        let (start, outer, earlier) = (self.offset, self.path.len(), self.mistakes.len());
+        let Err(mistake) = self.field(message) else { return Ok(()) };
+        if self.mistakes.len() + 1 >= MOST_MISTAKES {
+            return Err(mistake);
+        }
+        let Some(rest) = past_field(&self.source[start..]) else {
+            // After a missing brace, every field seems to be in the wrong place.
+            self.mistakes.truncate(earlier + 1);
+            return Err(mistake);
+        };
+        self.mistakes.push(mistake);
+        self.offset = self.source.len() - rest.len();
+        self.path.truncate(outer);
         Ok(())
     }
 
