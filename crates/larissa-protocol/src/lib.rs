@@ -23,6 +23,8 @@ pub mod grpc;
 mod infer;
 mod metadata;
 mod parameters;
+mod repository;
+mod repository_serde;
 pub mod rest;
 mod statistics;
 mod tensor_serde;
@@ -32,4 +34,5 @@ pub use infer::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Request
 pub use larissa_tensor::{DataType, Tensor};
 pub use metadata::{ErrorBody, ModelMetadata, ServerMetadata, TensorMetadata};
 pub use parameters::{Parameter, Parameters};
+pub use repository::{IndexEntry, IndexRequest, LoadRequest, UnloadRequest};
 pub use statistics::{BatchStatistics, InferStatistics, ModelStatistics, StatisticDuration, StatisticsResponse};

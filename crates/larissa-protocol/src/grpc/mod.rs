@@ -4,6 +4,7 @@
 
 mod infer;
 mod metadata;
+mod repository;
 mod tensor;
 
 /// The messages of `grpc_service.proto` and `model_config.proto`.
