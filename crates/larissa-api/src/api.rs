@@ -1,25 +1,33 @@
-use larissa_engine::{DataType, Engine, Model};
+use larissa_config::ModelConfig;
+use larissa_engine::{DataType, Engine, Lifecycle, Model};
 use larissa_protocol::{ModelMetadata, ServerMetadata, StatisticsResponse, TensorMetadata};
 use tokio_util::sync::CancellationToken;
 
 use crate::{ApiError, Status, statistics};
 
-const EXTENSIONS: [&str; 5] =
-    ["binary_tensor_data", "classification", "model_configuration", "schedule_policy", "statistics"];
+const EXTENSIONS: [&str; 6] = [
+    "binary_tensor_data",
+    "classification",
+    "model_configuration",
+    "model_repository",
+    "schedule_policy",
+    "statistics",
+];
 
 /// An engine, as a V2 server. Clones share the engine.
 #[derive(Clone)]
 pub struct Api {
-    engine: Engine,
+    pub(crate) lifecycle: Lifecycle,
     name: String,
     strict_readiness: bool,
     draining: CancellationToken,
 }
 
 impl Api {
-    /// Serves an engine's models.
-    pub fn new(engine: Engine) -> Self {
-        Self { engine, name: "larissa".to_owned(), strict_readiness: true, draining: CancellationToken::new() }
+    /// Serves the models of an [`Engine`], or those of a [`Lifecycle`], which callers may then be able to load.
+    pub fn new(models: impl Into<Lifecycle>) -> Self {
+        let (lifecycle, draining) = (models.into(), CancellationToken::new());
+        Self { lifecycle, name: "larissa".to_owned(), strict_readiness: true, draining }
     }
 
     /// The name in the server's metadata.
@@ -36,12 +44,12 @@ impl Api {
 
     /// The engine behind it.
     pub fn engine(&self) -> &Engine {
-        &self.engine
+        self.lifecycle.engine()
     }
 
     /// Begins a shutdown: the server turns not ready, held batches leave, and streams end once they are answered.
     pub fn drain(&self) {
-        self.engine.drain();
+        self.engine().drain();
         self.draining.cancel();
     }
 
@@ -52,18 +60,18 @@ impl Api {
 
     /// Whether the server should be sent traffic, or why not.
     pub fn readiness(&self) -> Result<(), ApiError> {
-        if self.engine.is_draining() {
+        if self.engine().is_draining() {
             return Err(ApiError::new(Status::Unavailable, "the server is shutting down"));
         }
-        if self.strict_readiness && !self.engine.all_models_ready() {
+        if self.strict_readiness && !self.engine().all_models_ready() {
             return Err(ApiError::new(Status::Unavailable, "a model is not ready, and readiness is strict"));
         }
         Ok(())
     }
 
-    /// Whether a model could run a request now, or why not.
+    /// Whether a model could run a request now, or would be loaded for one, or why not.
     pub fn model_readiness(&self, name: &str, version: Option<&str>) -> Result<(), ApiError> {
-        if self.model(name, version)?.is_ready() {
+        if self.lifecycle.would_load(name) || self.engine().main_version(name, version)?.is_ready() {
             return Ok(());
         }
         Err(ApiError::new(Status::Unavailable, format_args!("model {name:?}: its worker is being restarted")))
@@ -78,14 +86,21 @@ impl Api {
         metadata
     }
 
-    /// One version of a model, or with `None` its newest.
-    pub fn model(&self, name: &str, version: Option<&str>) -> Result<Model, ApiError> {
-        Ok(self.engine.model(name, version)?)
+    /// The version that should answer a request. A model that is served on demand is loaded first.
+    pub async fn model(&self, name: &str, version: Option<&str>) -> Result<Model, ApiError> {
+        Ok(self.lifecycle.model(name, version).await?)
+    }
+
+    /// The config of one version, or with `None` of the one that answers most requests.
+    pub async fn model_config(&self, name: &str, version: Option<&str>) -> Result<ModelConfig, ApiError> {
+        let _loaded = self.lifecycle.versions(name).await?;
+        Ok(self.engine().main_version(name, version)?.config().clone())
     }
 
     /// A model's tensors, and either all its versions or the one asked for.
-    pub fn model_metadata(&self, name: &str, version: Option<&str>) -> Result<ModelMetadata, ApiError> {
-        let model = self.model(name, version)?;
+    pub async fn model_metadata(&self, name: &str, version: Option<&str>) -> Result<ModelMetadata, ApiError> {
+        let _loaded = self.lifecycle.versions(name).await?;
+        let model = self.engine().main_version(name, version)?;
         let config = model.config();
         let describe = |name: &str, datatype: Option<DataType>, dims: &[i64]| {
             let shape: Vec<_> = (config.max_batch_size > 0).then_some(-1).into_iter().chain(dims.to_vec()).collect();
@@ -102,13 +117,13 @@ impl Api {
 
     /// The statistics of one version, of one model, or with no name of every model.
     pub fn statistics(&self, name: Option<&str>, version: Option<&str>) -> Result<StatisticsResponse, ApiError> {
-        let models = name.map_or_else(|| Ok(self.engine.models()), |name| self.selected(name, version))?;
+        let models = name.map_or_else(|| Ok(self.engine().models()), |name| self.selected(name, version))?;
         let mut response = StatisticsResponse::default();
         response.model_stats = models.iter().map(statistics::of_model).collect();
         Ok(response)
     }
 
     fn selected(&self, name: &str, version: Option<&str>) -> Result<Vec<Model>, ApiError> {
-        Ok(if version.is_some() { vec![self.engine.model(name, version)?] } else { self.engine.versions(name)? })
+        Ok(if version.is_some() { vec![self.engine().model(name, version)?] } else { self.engine().versions(name)? })
     }
 }

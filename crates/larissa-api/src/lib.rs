@@ -8,7 +8,7 @@
 //!
 //! let api = Api::new(larissa_engine::Engine::builder().build()).name("front-desk");
 //! assert_eq!(api.server_metadata().name, "front-desk");
-//! assert_eq!(api.model_metadata("absent", None).unwrap_err().status(), Status::NotFound);
+//! assert_eq!(api.model_readiness("absent", None).unwrap_err().status(), Status::NotFound);
 //! ```
 
 mod access;
@@ -16,6 +16,7 @@ mod api;
 mod error;
 mod infer;
 mod raw;
+mod repository;
 mod statistics;
 
 pub use access::{Category, RestrictionError, Restrictions};

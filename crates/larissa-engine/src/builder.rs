@@ -16,6 +16,7 @@ pub(crate) struct Settings {
     pub(crate) queue_capacity: usize,
     pub(crate) cpus: usize,
     pub(crate) recent_latencies: usize,
+    pub(crate) load_retries: u32,
 }
 
 impl EngineBuilder {
@@ -28,6 +29,7 @@ impl EngineBuilder {
             queue_capacity: BatchingOptions::DEFAULT_CAPACITY,
             cpus: std::thread::available_parallelism().map_or(1, usize::from),
             recent_latencies: 0,
+            load_retries: 0,
         };
         Self { settings }
     }
@@ -77,6 +79,12 @@ impl EngineBuilder {
     /// How many requests each model keeps in [`Statistics::recent`](crate::Statistics::recent). None by default.
     pub fn recent_latencies(mut self, requests: usize) -> Self {
         self.settings.recent_latencies = requests;
+        self
+    }
+
+    /// How many more times a version is tried when its backend fails to load it. None by default.
+    pub fn load_retries(mut self, retries: u32) -> Self {
+        self.settings.load_retries = retries;
         self
     }
 

@@ -3,52 +3,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use larissa_config::closest;
-use larissa_repository::{ModelFolder, parse_version};
+use larissa_repository::ModelFolder;
 
 use crate::builder::Settings;
-use crate::error::brief;
-use crate::{EngineBuilder, Error, ErrorKind, LoadError, Model, load};
+use crate::serve::Remains;
+use crate::sync::lock;
+use crate::table::{Slot, Turns};
+use crate::{EngineBuilder, Error, ErrorKind, Finding, LoadError, Model, ModelStatus, check};
 
 /// The models being served. Clones share them.
 #[derive(Clone)]
 pub struct Engine {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
 }
 
-struct Shared {
-    settings: Settings,
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) turns: Turns,
     models: RwLock<BTreeMap<String, Slot>>,
+    retired: Mutex<Vec<Remains>>,
     draining: AtomicBool,
-}
-
-enum Slot {
-    /// Oldest version first.
-    Serving(Vec<Model>),
-    Failed(String),
-}
-
-/// One row of an engine's index.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ModelStatus {
-    /// The model.
-    pub name: String,
-    /// The version, or `None` where the model as a whole failed.
-    pub version: Option<String>,
-    /// Whether it answers.
-    pub state: ModelState,
-}
-
-/// Whether a model answers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ModelState {
-    /// It does.
-    Ready,
-    /// It loaded, but cannot run a batch just now, because its worker is being restarted.
-    Recovering,
-    /// It did not load, for this reason.
-    Failed(String),
 }
 
 impl Engine {
@@ -58,65 +32,45 @@ impl Engine {
     }
 
     pub(crate) fn new(settings: Settings) -> Self {
-        Self { shared: Arc::new(Shared { settings, models: RwLock::default(), draining: AtomicBool::new(false) }) }
+        let (turns, models, retired, draining) = Default::default();
+        Self { shared: Arc::new(Shared { settings, turns, models, retired, draining }) }
     }
 
     /// Loads and warms up the versions that a model's config selects, then serves them. Blocks until that is done.
     ///
-    /// Versions that were serving under that name finish the requests they have. If the load fails, they stay.
+    /// A version whose files and config have not changed is kept as it is. Those that are replaced finish the requests
+    /// they have. If the load fails, they stay.
     pub fn load(&self, folder: &ModelFolder) -> Result<(), LoadError> {
-        let loaded = load::load_model(folder, &self.shared.settings);
-        let mut models = self.write();
-        match loaded {
-            Ok(versions) => {
-                models.insert(folder.name().to_owned(), Slot::Serving(versions));
-                Ok(())
-            }
-            Err(error) => {
-                if !matches!(models.get(folder.name()), Some(Slot::Serving(_))) {
-                    models.insert(folder.name().to_owned(), Slot::Failed(error.to_string()));
-                }
-                Err(error)
-            }
-        }
+        let turn = self.shared.turns.take(folder.name());
+        self.require(&turn);
+        self.replace(&turn, folder, |_| Ok(())).map(drop)
     }
 
-    /// Loads several models, `threads` at a time. [`statuses`](Self::statuses) then says how each went.
-    pub fn load_all(&self, folders: &[ModelFolder], threads: usize) {
-        let waiting = Mutex::new(folders.iter());
-        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || std::iter::from_fn(next).for_each(|folder| _ = self.load(folder));
-        std::thread::scope(|scope| {
-            for _ in 1..threads.min(folders.len()) {
-                // With fewer threads than asked for, the models still load.
-                _ = std::thread::Builder::new().name("loader".into()).spawn_scoped(scope, work);
-            }
-            work();
-        });
-    }
-
-    /// Stops serving a model, and says whether it was known. Requests already accepted are still answered.
+    /// Stops serving a model, and says whether it was being served. Requests already accepted are still answered.
     pub fn unload(&self, name: &str) -> bool {
-        self.write().remove(name).is_some()
+        self.withdraw(&self.shared.turns.take(name))
     }
 
-    /// One version of a model, or with `None` its newest.
+    /// Loads a model without serving it, runs a generated request on each version, and lists all that is wrong.
+    pub fn check(&self, folder: &ModelFolder) -> Vec<Finding> {
+        check::check(folder, &self.shared.settings)
+    }
+
+    /// The version that should answer a request, by its number or its name.
+    ///
+    /// With `None` that is the newest, unless the config shares traffic: then each call takes the next share.
     pub fn model(&self, name: &str, version: Option<&str>) -> Result<Model, Error> {
-        self.with_versions(name, |versions| {
-            let found = versions.iter().rfind(|model| version.is_none_or(|version| model.version() == version));
-            found.cloned().ok_or_else(|| {
-                let version = brief(version.unwrap_or_default());
-                let kind =
-                    if parse_version(version).is_some() { ErrorKind::NotFound } else { ErrorKind::InvalidVersion };
-                let served: Vec<_> = versions.iter().map(Model::version).collect();
-                Error::new(kind, name, format_args!("version {version:?} is not served; the versions are {served:?}"))
-            })
-        })
+        self.with_slot(name, |slot| slot.find(name, version, true).cloned())
+    }
+
+    /// As [`model`](Self::model), for questions about it: `None` always gives the version with the largest share.
+    pub fn main_version(&self, name: &str, version: Option<&str>) -> Result<Model, Error> {
+        self.with_slot(name, |slot| slot.find(name, version, false).cloned())
     }
 
     /// Every version of a model, oldest first.
     pub fn versions(&self, name: &str) -> Result<Vec<Model>, Error> {
-        self.with_versions(name, |versions| Ok(versions.to_vec()))
+        self.with_slot(name, |slot| slot.serving(name).map(<[_]>::to_vec))
     }
 
     /// Every version of every model that is being served.
@@ -124,34 +78,22 @@ impl Engine {
         self.read().values().flat_map(Slot::versions).cloned().collect()
     }
 
-    /// A row for each version being served and for each model that failed, by name.
+    /// A row for each version that is served or was unloaded, and for each model that is loading or failed, by name.
     pub fn statuses(&self) -> Vec<ModelStatus> {
-        let mut rows = Vec::new();
-        for (name, slot) in self.read().iter() {
-            let row = |version: Option<&str>, state| ModelStatus {
-                name: name.clone(),
-                version: version.map(Into::into),
-                state,
-            };
-            match slot {
-                Slot::Serving(versions) => rows.extend(versions.iter().map(|m| {
-                    row(Some(m.version()), if m.is_ready() { ModelState::Ready } else { ModelState::Recovering })
-                })),
-                Slot::Failed(reason) => rows.push(row(None, ModelState::Failed(reason.clone()))),
-            }
-        }
-        rows
+        self.read().iter().flat_map(|(name, slot)| slot.statuses(name)).collect()
     }
 
-    /// Whether every model loaded, and could run a batch now.
+    /// Whether every model has loaded, and could run a batch now.
+    ///
+    /// A model that a [`Lifecycle`](crate::Lifecycle) takes up after its start counts only once it has loaded.
     pub fn all_models_ready(&self) -> bool {
-        self.read().values().all(|slot| matches!(slot, Slot::Serving(versions) if versions.iter().all(Model::is_ready)))
+        self.read().values().all(Slot::is_ready)
     }
 
     /// Begins a shutdown: batches stop waiting for company. Requests are still accepted.
     pub fn drain(&self) {
         self.shared.draining.store(true, Ordering::Relaxed);
-        self.models().iter().for_each(Model::hurry);
+        self.models().iter().for_each(Model::hurry_to_exit);
     }
 
     /// Whether [`drain`](Self::drain) has been called.
@@ -162,38 +104,34 @@ impl Engine {
     /// Unloads every model, and blocks until their queued requests are answered and their instances are dropped.
     pub fn shut_down(&self) {
         self.drain();
-        let models = std::mem::take(&mut *self.write());
-        models.values().flat_map(Slot::versions).for_each(Model::stop);
+        let slots = std::mem::take(&mut *self.write());
+        self.retire(slots.into_values().flat_map(|mut slot| slot.unload()).collect());
+        let remains = std::mem::take(&mut *lock(&self.shared.retired));
+        remains.into_iter().for_each(Remains::stop);
     }
 
-    fn with_versions<T>(&self, name: &str, read: impl FnOnce(&[Model]) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn retire(&self, models: Vec<Model>) {
+        let remains: Vec<_> = models.into_iter().map(Model::retire).collect();
+        let mut retired = lock(&self.shared.retired);
+        retired.retain(|earlier| !earlier.is_gone());
+        retired.extend(remains);
+    }
+
+    pub(crate) fn with_slot<T>(&self, name: &str, read: impl FnOnce(&Slot) -> Result<T, Error>) -> Result<T, Error> {
         let models = self.read();
-        let detail = match models.get(name) {
-            Some(Slot::Serving(versions)) => return read(versions),
-            // The reason may quote paths and config text, which are for the operator.
-            Some(Slot::Failed(_)) => "it failed to load; the server's output says why".to_owned(),
-            None => match closest(name, models.keys().map(String::as_str).take(1000)) {
-                Some(near) => format!("there is no such model; did you mean {near:?}?"),
-                None => "there is no such model".to_owned(),
-            },
-        };
-        Err(Error::new(ErrorKind::NotFound, name, detail))
+        models.get(name).map_or_else(|| Err(unknown(name, models.keys())), read)
     }
 
-    fn read(&self) -> RwLockReadGuard<'_, BTreeMap<String, Slot>> {
+    pub(crate) fn read(&self) -> RwLockReadGuard<'_, BTreeMap<String, Slot>> {
         self.shared.models.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, BTreeMap<String, Slot>> {
+    pub(crate) fn write(&self) -> RwLockWriteGuard<'_, BTreeMap<String, Slot>> {
         self.shared.models.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Slot {
-    fn versions(&self) -> &[Model] {
-        match self {
-            Self::Serving(versions) => versions,
-            Self::Failed(_) => &[],
-        }
-    }
+pub(crate) fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let hint = closest(name, known.map(String::as_str).take(1000)).map(|near| format!("; did you mean {near:?}?"));
+    Error::new(ErrorKind::NotFound, name, format_args!("there is no such model{}", hint.unwrap_or_default()))
 }

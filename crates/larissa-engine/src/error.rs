@@ -4,7 +4,7 @@ use larissa_backend::BackendError;
 use larissa_config::ConfigError;
 use larissa_repository::RepositoryError;
 
-/// Why a request or a look-up failed. The message names the model.
+/// Why a request or a look-up failed. The message names the model, if there is one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -16,7 +16,7 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The request does not fit the model.
+    /// The request does not fit the model, or the model that it asks to load is faulty.
     InvalidInput,
     /// No such model or version is being served.
     NotFound,
@@ -33,6 +33,10 @@ pub enum ErrorKind {
 impl Error {
     pub(crate) fn new(kind: ErrorKind, model: &str, detail: impl Display) -> Self {
         Self { kind, message: format!("model {:?}: {detail}", brief(model)) }
+    }
+
+    pub(crate) fn general(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
     }
 
     pub(crate) fn from_backend(model: &str, error: &BackendError) -> Self {
@@ -73,4 +77,26 @@ pub enum LoadError {
         /// What the backend said.
         error: BackendError,
     },
+    /// Its files were written to while they were being read, so the versions that were serving stay.
+    #[error("its files changed while it was loading")]
+    Changed,
+    /// It does not fit in the memory budget.
+    #[error("{0}")]
+    NoRoom(String),
+}
+
+impl LoadError {
+    /// Whether the same files may well load a moment later.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self, Self::Repository(RepositoryError::Store(_)) | Self::Changed | Self::NoRoom(_))
+    }
+
+    pub(crate) fn for_caller(&self, model: &str) -> Error {
+        let kind = match self {
+            Self::Repository(RepositoryError::Unwritable { .. }) => ErrorKind::Internal,
+            _ if self.is_passing() => ErrorKind::Unavailable,
+            _ => ErrorKind::InvalidInput,
+        };
+        Error::new(kind, model, self)
+    }
 }

@@ -1,7 +1,8 @@
 //! Larissa's in-process API: load models, run requests, read statistics.
 //!
 //! The engine knows no sockets, no concrete backend and no async runtime. A request is checked on its caller's
-//! thread and queued; an instance's own thread pulls it in a batch, runs it and answers.
+//! thread and queued; an instance's own thread pulls it in a batch, runs it and answers. A [`Lifecycle`] keeps an engine in
+//! step with a [`Repository`].
 //!
 //! ```no_run
 //! # async fn example(backend: impl larissa_backend::Backend) -> Result<(), Box<dyn std::error::Error>> {
@@ -19,20 +20,28 @@
 //! ```
 
 mod builder;
+mod change;
+mod check;
 mod contract;
 mod engine;
 mod error;
+mod lifecycle;
 mod load;
 mod request;
 mod serve;
 mod statistics;
+mod sync;
+mod table;
 
 pub use builder::EngineBuilder;
-pub use engine::{Engine, ModelState, ModelStatus};
+pub use check::{Finding, Severity};
+pub use engine::Engine;
 pub use error::{Error, ErrorKind, LoadError};
 pub use larissa_backend::Device;
-pub use larissa_repository::ModelFolder;
+pub use larissa_repository::{ModelFolder, Repository};
 pub use larissa_tensor::{DataType, Tensor, TensorMap};
+pub use lifecycle::{ControlMode, Lifecycle, LifecycleBuilder, Overrides, StartError};
 pub use request::{Request, Response};
 pub use serve::{Model, Submission};
 pub use statistics::{ComputeTimings, FailureReason, Histogram, Latencies, Statistics, Timing};
+pub use table::{ModelState, ModelStatus};

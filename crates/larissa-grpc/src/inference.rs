@@ -1,6 +1,5 @@
 //! The methods of `inference.GRPCInferenceService`.
 
-use std::future::ready;
 use std::time::Instant;
 
 use larissa_api::{Api, ApiError, Category, Status};
@@ -9,6 +8,7 @@ use larissa_protocol::grpc::pb;
 
 use crate::call::{Framing, Request, Response, deadline, given};
 use crate::config::to_protobuf;
+use crate::repository;
 use crate::stream::StreamInfer;
 
 #[derive(Clone, Copy)]
@@ -22,6 +22,9 @@ pub(crate) enum Method {
     ModelStatistics,
     ModelInfer,
     ModelStreamInfer,
+    RepositoryIndex,
+    RepositoryModelLoad,
+    RepositoryModelUnload,
 }
 
 impl Method {
@@ -36,6 +39,9 @@ impl Method {
             "ModelMetadata" => (Self::ModelMetadata, Category::Metadata),
             "ModelConfig" => (Self::ModelConfig, Category::ModelConfig),
             "ModelStatistics" => (Self::ModelStatistics, Category::Statistics),
+            "RepositoryIndex" => (Self::RepositoryIndex, Category::ModelRepository),
+            "RepositoryModelLoad" => (Self::RepositoryModelLoad, Category::ModelRepository),
+            "RepositoryModelUnload" => (Self::RepositoryModelUnload, Category::ModelRepository),
             _ => return None,
         })
     }
@@ -44,7 +50,10 @@ impl Method {
         // Each rare call is boxed, so that the future of every inference need not have room for it.
         macro_rules! answer {
             ($handler:expr) => {
-                Box::pin(framing.for_questions().unary(request, |message| ready($handler(api, message)))).await
+                answer!($handler, framing.for_questions())
+            };
+            ($handler:expr, $framing:expr) => {
+                Box::pin($framing.unary(request, |message| $handler(api, message))).await
             };
         }
         match self {
@@ -67,6 +76,9 @@ impl Method {
             Self::ModelMetadata => answer!(model_metadata),
             Self::ModelConfig => answer!(model_config),
             Self::ModelStatistics => answer!(model_statistics),
+            Self::RepositoryIndex => answer!(repository::index),
+            Self::RepositoryModelLoad => answer!(repository::load, framing),
+            Self::RepositoryModelUnload => answer!(repository::unload),
         }
     }
 }
@@ -76,36 +88,39 @@ pub(crate) async fn infer(
     message: pb::ModelInferRequest,
     deadline: Option<Instant>,
 ) -> Result<InferResponse, ApiError> {
-    let model = api.model(&message.model_name, given(&message.model_version))?;
+    let model = api.model(&message.model_name, given(&message.model_version)).await?;
     let request = message.try_into().map_err(|error| ApiError::invalid(model.name(), error))?;
     larissa_api::infer(&model, request, deadline).await
 }
 
-fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {
+async fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {
     Ok(pb::ServerLiveResponse { live: true })
 }
 
-fn server_ready(api: &Api, _: pb::ServerReadyRequest) -> Result<pb::ServerReadyResponse, ApiError> {
+async fn server_ready(api: &Api, _: pb::ServerReadyRequest) -> Result<pb::ServerReadyResponse, ApiError> {
     Ok(pb::ServerReadyResponse { ready: api.readiness().is_ok() })
 }
 
-fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::ServerMetadataResponse, ApiError> {
+async fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::ServerMetadataResponse, ApiError> {
     Ok(api.server_metadata().into())
 }
 
-fn model_ready(api: &Api, asked: pb::ModelReadyRequest) -> Result<pb::ModelReadyResponse, ApiError> {
+async fn model_ready(api: &Api, asked: pb::ModelReadyRequest) -> Result<pb::ModelReadyResponse, ApiError> {
     Ok(pb::ModelReadyResponse { ready: api.model_readiness(&asked.name, given(&asked.version)).is_ok() })
 }
 
-fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb::ModelMetadataResponse, ApiError> {
-    api.model_metadata(&asked.name, given(&asked.version)).map(Into::into)
+async fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb::ModelMetadataResponse, ApiError> {
+    api.model_metadata(&asked.name, given(&asked.version)).await.map(Into::into)
 }
 
-fn model_config(api: &Api, asked: pb::ModelConfigRequest) -> Result<pb::ModelConfigResponse, ApiError> {
-    let config = to_protobuf(api.model(&asked.name, given(&asked.version))?.config());
+async fn model_config(api: &Api, asked: pb::ModelConfigRequest) -> Result<pb::ModelConfigResponse, ApiError> {
+    let config = to_protobuf(&api.model_config(&asked.name, given(&asked.version)).await?);
     Ok(pb::ModelConfigResponse { config: Some(config.map_err(|error| ApiError::new(Status::Internal, error))?) })
 }
 
-fn model_statistics(api: &Api, asked: pb::ModelStatisticsRequest) -> Result<pb::ModelStatisticsResponse, ApiError> {
+async fn model_statistics(
+    api: &Api,
+    asked: pb::ModelStatisticsRequest,
+) -> Result<pb::ModelStatisticsResponse, ApiError> {
     api.statistics(given(&asked.name), given(&asked.version)).map(Into::into)
 }

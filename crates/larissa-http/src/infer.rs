@@ -78,7 +78,7 @@ fn encode(response: &InferResponse, binary: &BinaryOutputs, coding: Option<Codin
     Ok(response)
 }
 
-async fn offload<T: Send + 'static>(
+pub(crate) async fn offload<T: Send + 'static>(
     large: bool,
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {

@@ -18,6 +18,7 @@ mod body;
 mod coding;
 mod infer;
 mod metrics;
+mod repository;
 mod response;
 mod route;
 mod service;

@@ -10,6 +10,9 @@ pub(crate) enum Route<'a> {
     Ready,
     ServerMetadata,
     AllStatistics,
+    Index,
+    Load(Cow<'a, str>),
+    Unload(Cow<'a, str>),
     Model { name: Cow<'a, str>, version: Option<&'a str>, action: Action },
 }
 
@@ -29,7 +32,21 @@ impl<'a> Route<'a> {
             "/v2/health/live" => Some(Self::Live),
             "/v2/health/ready" => Some(Self::Ready),
             "/v2/models/stats" => Some(Self::AllStatistics),
-            _ => Self::parse_model(path.strip_prefix("/v2/models/")?),
+            "/v2/repository/index" => Some(Self::Index),
+            _ => match path.strip_prefix("/v2/models/") {
+                Some(path) => Self::parse_model(path),
+                None => Self::parse_control(path.strip_prefix("/v2/repository/models/")?),
+            },
+        }
+    }
+
+    fn parse_control(path: &'a str) -> Option<Self> {
+        let (name, action) = path.split_once('/')?;
+        let name = percent_decode_str(name).decode_utf8_lossy();
+        match action {
+            "load" => Some(Self::Load(name)),
+            "unload" => Some(Self::Unload(name)),
+            _ => None,
         }
     }
 
@@ -49,7 +66,10 @@ impl<'a> Route<'a> {
     }
 
     pub(crate) fn method(&self) -> Method {
-        if matches!(self, Self::Model { action: Action::Infer, .. }) { Method::POST } else { Method::GET }
+        match self.category() {
+            Category::Inference | Category::ModelRepository => Method::POST,
+            _ => Method::GET,
+        }
     }
 
     pub(crate) fn category(&self) -> Category {
@@ -59,6 +79,7 @@ impl<'a> Route<'a> {
             Self::AllStatistics | Self::Model { action: Action::Statistics, .. } => Category::Statistics,
             Self::Model { action: Action::Config, .. } => Category::ModelConfig,
             Self::Model { action: Action::Infer, .. } => Category::Inference,
+            Self::Index | Self::Load(_) | Self::Unload(_) => Category::ModelRepository,
         }
     }
 }

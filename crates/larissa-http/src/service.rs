@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::body::{self, RequestBody};
 use crate::infer::infer;
+use crate::repository;
 use crate::response::{Failure, Response, ResponseBody, json};
 use crate::route::{Action, Route};
 
@@ -88,10 +89,18 @@ impl Shared {
             Route::Ready => api.readiness().map(|()| json(&json!({"ready": true}))).map_err(Failure::bad_request)?,
             Route::ServerMetadata => json(&api.server_metadata()),
             Route::AllStatistics => json(&api.statistics(None, None)?),
+            // The rare calls are boxed, so that the future of every inference need not have room for them.
+            Route::Index => Box::pin(repository::index(api, &head.headers, body)).await?,
+            Route::Load(name) => {
+                Box::pin(repository::load(api, &name, &head.headers, body, self.max_input_bytes)).await?
+            }
+            Route::Unload(name) => Box::pin(repository::unload(api, &name, &head.headers, body)).await?,
             Route::Model { name, version, action } => match action {
-                Action::Infer => infer(api.model(&name, version)?, &head.headers, body, self.max_input_bytes).await?,
-                Action::Metadata => json(&api.model_metadata(&name, version)?),
-                Action::Config => json(&api.model(&name, version)?.config().as_triton_json()),
+                Action::Infer => {
+                    infer(api.model(&name, version).await?, &head.headers, body, self.max_input_bytes).await?
+                }
+                Action::Metadata => json(&Box::pin(api.model_metadata(&name, version)).await?),
+                Action::Config => json(&Box::pin(api.model_config(&name, version)).await?.as_triton_json()),
                 Action::Statistics => json(&api.statistics(Some(&name), version)?),
                 Action::Ready => {
                     api.model_readiness(&name, version).map_err(Failure::bad_request)?;

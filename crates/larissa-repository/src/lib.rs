@@ -1,4 +1,4 @@
-//! Finds models in a Triton model repository and says which versions should be live.
+//! Finds models in a folder or a [`Store`], and says which versions should be live.
 //!
 //! ```text
 //! repository/
@@ -8,22 +8,43 @@
 //!     1/model.onnx       version 1
 //! ```
 //!
+//! That is Triton's layout. A root may also be one model's folder, with or without versions, a Hugging Face folder, a
+//! folder of model files, or one file.
+//!
 //! ```no_run
-//! for model in larissa_repository::Repository::new(["models"]).models()? {
-//!     println!("{}: versions {:?}", model.name(), model.open()?.versions);
+//! for model in larissa_repository::Repository::new().path("models").models()? {
+//!     let source = model.open()?;
+//!     let files = source.fetch()?;
+//!     for &version in &source.versions {
+//!         println!("{} {version} is in {}", model.name(), files.version_folder(version).display());
+//!     }
 //! }
 //! # Ok::<(), larissa_repository::RepositoryError>(())
 //! ```
 
 mod error;
+mod files;
+mod flat;
 mod folder;
-mod listing;
+mod layout;
+mod local;
+mod names;
 mod repository;
+mod routing;
+mod source;
+mod stamp;
 mod store;
+mod tree;
+mod upload;
 mod versions;
 
 pub use error::RepositoryError;
-pub use folder::{ModelFolder, ModelSource};
-pub use repository::Repository;
+pub use files::ModelFiles;
+pub use folder::ModelFolder;
+pub use names::is_model_file;
+pub use repository::{Repository, Scan};
+pub use routing::Routing;
+pub use source::ModelSource;
+pub use stamp::Stamp;
 pub use store::{Object, Snapshot, Store, StoreError};
 pub use versions::{parse_version, wanted_versions};

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use crate::{backends, config, install, serve};
+use crate::{backends, check, config, install, serve};
 
 /// An inference server for Triton model repositories.
 #[derive(Parser)]
@@ -15,8 +15,10 @@ pub(crate) enum Command {
     /// a flag that repeats on separate lines.
     #[command(args_override_self = true)]
     Serve(Box<serve::Flags>),
-    /// Parse a config.pbtxt and print it, without needing its model
-    Config(config::Flags),
+    /// Find every problem in a repository or a model, without serving it
+    Check(Box<check::Flags>),
+    /// Print a model's completed config, or parse a config.pbtxt without needing its model
+    Config(Box<config::Flags>),
     /// Fetch a runtime now, instead of on first use
     Install(install::Flags),
     /// Run a built-in backend for a server that was started with --isolate
@@ -41,12 +43,16 @@ pub(crate) fn parse() -> (Command, Persona) {
     let command = Command::command().mut_subcommand("serve", |serve| {
         serve.mut_args(serve::Switch::allow_bare).mut_args(with_variable).infer_long_args(as_triton)
     });
+    // These load models, and should do so as the server would.
+    let command = ["check", "config"].into_iter().fold(command, |command, name| {
+        command.mut_subcommand(name, |loader| loader.mut_args(serve::Switch::allow_bare).mut_args(with_variable))
+    });
     let parsed = Command::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
     (parsed, if as_triton { Persona::Triton } else { Persona::Larissa })
 }
 
 fn with_variable(flag: Arg) -> Arg {
-    let Some(name) = flag.get_long() else { return flag };
+    let Some(name) = flag.get_long().filter(|&name| name != "json") else { return flag };
     let variable = format!("LARISSA_{}", name.to_uppercase().replace('-', "_"));
     // Kubernetes sets LARISSA_METRICS_PORT=tcp://... in every pod near a service named larissa-metrics.
     match std::env::var(&variable) {

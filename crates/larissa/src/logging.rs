@@ -51,8 +51,8 @@ fn verbosity(text: &str) -> Result<u32, &'static str> {
     text.parse().or_else(|_| text.parse().map(|Switch(on)| on.into())).map_err(|_| "expected a number")
 }
 
-/// A worker logs only warnings and errors, to the standard error that it shares with its server.
-pub(crate) fn start_in_worker() -> anyhow::Result<()> {
+/// Only warnings and errors, to standard error: for a worker, and for commands other than `serve`.
+pub(crate) fn start_quietly() -> anyhow::Result<()> {
     let (log_info, log_warning, log_error) = (Switch(false), Switch(true), Switch(true));
     start(&LogFlags { log_verbose: 0, log_info, log_warning, log_error, log_format: None, log_file: None })
 }

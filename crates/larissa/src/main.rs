@@ -1,10 +1,12 @@
 //! The `larissa` command.
 
 mod backends;
+mod check;
 mod cli;
 mod config;
 mod install;
 mod logging;
+mod repository;
 mod serve;
 mod terminal;
 
@@ -21,6 +23,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Serve(flags) => serve::run(&flags, persona),
         Command::Worker(flags) => return backends::run_worker(&flags),
+        Command::Check(flags) => check::run(&flags),
         Command::Config(flags) => config::run(&flags),
         Command::Install(flags) => install::run(&flags),
     };

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::path::Path;
 
 use larissa_backend::Backend;
@@ -28,7 +29,10 @@ pub(super) fn choose<'a>(
     } else if settings.auto_complete {
         backends().find(|backend| recognises(*backend, config, version_folder)).ok_or_else(|| {
             let files: Vec<_> = backends().filter_map(Backend::default_file).collect();
-            let message = format!("no backend is named, and {} holds none of {files:?}", version_folder.display());
+            let message = match config.default_model_filename.as_str() {
+                "" => format!("no backend is named, and {} holds none of {files:?}", version_folder.display()),
+                named => format!("no backend is named, and {named:?} does not end as any of {files:?} does"),
+            };
             Problem::new("backend", message).with_help("set `backend` in config.pbtxt, or rename the model's file")
         })?
     } else {
@@ -52,7 +56,8 @@ fn recognises(backend: &dyn Backend, config: &ModelConfig, version_folder: &Path
     match config.default_model_filename.as_str() {
         "" => backend.recognises(version_folder),
         named => {
-            backend.default_file().is_some_and(|usual| Path::new(named).extension() == Path::new(usual).extension())
+            let extension = |file: &str| Path::new(file).extension().map(OsStr::to_ascii_lowercase);
+            backend.default_file().is_some_and(|usual| extension(named) == extension(usual))
         }
     }
 }

@@ -3,6 +3,8 @@ use std::path::Path;
 use larissa_backend::Signature;
 use larissa_config::{ModelConfig, Problem, decode_text};
 
+use super::files::read_limited;
+
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// The labels of each output, and doubts about files that do not seem to fit theirs.
@@ -32,13 +34,4 @@ pub(super) fn read(
         all[index] = labels;
     }
     Ok((all, doubts))
-}
-
-pub(super) fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    let unreadable = |error| format!("cannot read {}: {error}", path.display());
-    match path.metadata().map_err(unreadable)? {
-        file if !file.is_file() => Err(format!("{} is not a file", path.display())),
-        file if file.len() > limit => Err(format!("{} is over the limit of {} MiB", path.display(), limit >> 20)),
-        _ => std::fs::read(path).map_err(unreadable),
-    }
 }

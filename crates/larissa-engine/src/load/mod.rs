@@ -3,103 +3,80 @@
 mod agreement;
 mod backend;
 mod complete;
+mod files;
 mod instances;
 mod labels;
+mod origin;
 mod support;
+mod version;
 mod warmup;
 
-use std::sync::Arc;
-
-use larissa_backend::{Backend, BackendError, LoadContext, catch_panic};
 use larissa_config::{ConfigFile, ModelConfig, Problem};
-use larissa_repository::ModelFolder;
+use larissa_repository::{ModelFiles, ModelSource};
 
-use self::instances::Placement;
+pub(crate) use self::origin::Origin;
 pub(crate) use self::warmup::Warmup;
 use crate::builder::Settings;
-use crate::contract::Contract;
-use crate::serve::{Core, spawn_instances};
-use crate::{LoadError, Model};
+use crate::{Finding, LoadError, Model, Severity};
 
 /// How many errors, or warnings, one config gets.
 const MOST_SHOWN: usize = 20;
 
-/// Loads every version that should be live, or none.
-pub(crate) fn load_model(folder: &ModelFolder, settings: &Settings) -> Result<Vec<Model>, LoadError> {
-    let source = folder.open()?;
-    let loader = Loader { folder, settings, file: source.config.unwrap_or_default() };
-    source.notes.iter().for_each(|note| loader.warn(note));
-
-    let mut config = loader.file.config().clone();
-    loader.refuse([config.problems(), support::unsupported(&config, folder.name())].concat())?;
-    config.name = folder.name().to_owned();
-    let newest = folder.version_path(source.versions.last().copied().unwrap_or_default());
-    let backend = backend::choose(&mut config, &newest, settings).map_err(|problem| loader.explain([problem]))?;
-    let placement = instances::place(&mut config, backend, settings).map_err(|problem| loader.explain([problem]))?;
-
-    let mut models = Vec::new();
-    for &version in &source.versions {
-        match loader.load_version(config.clone(), backend, version, &placement) {
-            Ok(model) => models.push(model),
-            Err(error) => {
-                models.iter().for_each(Model::stop);
-                return Err(error);
-            }
-        }
-    }
-    Ok(models)
-}
-
-struct Loader<'a> {
-    folder: &'a ModelFolder,
+/// Loads one model, and keeps what there is to say about it.
+pub(crate) struct Loader<'a> {
+    name: &'a str,
+    source: &'a ModelSource,
     settings: &'a Settings,
     file: ConfigFile,
+    /// Goes on after an error wherever it can, to find the others.
+    thorough: bool,
+    pub(crate) findings: Vec<Finding>,
 }
 
-impl Loader<'_> {
-    fn load_version(
-        &self,
-        mut config: ModelConfig,
-        backend: &dyn Backend,
-        version: u64,
-        placement: &Placement,
-    ) -> Result<Model, LoadError> {
-        let failed = |error: BackendError| match error.problem() {
-            Some(problem) => self.explain([problem.clone()]),
-            None => LoadError::Backend { version: version.to_string(), error },
-        };
-        let (mut weights, mut ignored) = (Vec::<Arc<dyn larissa_backend::Model>>::new(), Vec::new());
-        for (&device, &instances) in placement {
-            let context = LoadContext::new(config.clone(), self.folder.version_path(version))
-                .with_device(device)
-                .with_cpus(self.settings.cpus)
-                .with_instances(instances);
-            let loaded = catch_panic(|| backend.load(&context)).map_err(failed)?;
-            // A setting counts as honoured if it is on any of the devices.
-            let ignored_here = support::without_effect(&config, &context);
-            ignored = if weights.is_empty() { ignored_here } else { support::common(ignored, &ignored_here) };
-            weights.extend(std::iter::repeat_n(Arc::from(loaded), instances));
-        }
-        let signature = catch_panic(|| Ok(weights.first().and_then(|weights| weights.signature()))).map_err(failed)?;
+impl<'a> Loader<'a> {
+    pub(crate) fn new(name: &'a str, source: &'a ModelSource, settings: &'a Settings, thorough: bool) -> Self {
+        let notes = source.notes.iter().map(|note| Finding::new(Severity::Note, note));
+        let warnings = source.warnings.iter().map(|warning| Finding::new(Severity::Warning, warning));
+        let file = source.config.clone().unwrap_or_default();
+        Self { name, source, settings, file, thorough, findings: notes.chain(warnings).collect() }
+    }
 
-        let shapeless =
-            complete::tensors(&mut config, signature.as_ref(), self.settings).map_err(|p| self.explain([p]))?;
-        self.refuse(config.problems())?;
-        self.refuse(
-            signature.as_ref().map(|signature| agreement::disagreements(&config, signature)).unwrap_or_default(),
-        )?;
-        let (labels, doubts) =
-            labels::read(&config, signature, self.folder.path()).map_err(|problem| self.explain([problem]))?;
-        for problem in doubts.iter().chain(&ignored).take(MOST_SHOWN) {
-            self.warn(&self.file.explain(problem));
-        }
-        complete::defaults(&mut config);
+    /// Every version that should be live, or none. Those of `live` that have not changed are kept.
+    pub(crate) fn load(&mut self, live: &[Model]) -> Result<(Vec<Model>, ModelFiles), LoadError> {
+        let source = self.source;
+        let mut config = origin::for_one_version(self.file.config());
+        self.tolerate([source.problems.clone(), config.problems(), support::unsupported(&config)].concat())?;
+        set_aside(&config.problems(), &mut config);
+        let files = source.fetch()?;
+        let missing = files::missing(&config, files.folder());
+        set_aside(&missing, &mut config);
+        self.tolerate(missing)?;
 
-        let contract = Contract::new(&config, labels, &shapeless);
-        let warmups =
-            warmup::prepare(&config, &contract, self.folder.path()).map_err(|problem| self.explain([problem]))?;
-        let core = Core::new(config, version.to_string(), placement.keys().copied().collect(), contract, self.settings);
-        spawn_instances(core, weights, warmups).map_err(failed)
+        config.name = self.name.to_owned();
+        source.model_file.iter().for_each(|file| config.default_model_filename.clone_from(file));
+        let newest = files.version_folder(source.versions.last().copied().unwrap_or_default());
+        let backend = backend::choose(&mut config, &newest, self.settings).map_err(|p| self.explain([p]))?;
+        let placement = instances::place(&mut config, backend, self.settings).map_err(|p| self.explain([p]))?;
+
+        let mut models = Vec::new();
+        for &version in &source.versions {
+            let origin = Origin { stamp: source.stamp(version), config: config.clone(), _files: files.clone() };
+            let unchanged = live.iter().find(|model| {
+                let Origin { stamp, config, .. } = model.origin();
+                model.version() == version.to_string() && (stamp, config) == (&origin.stamp, &origin.config)
+            });
+            match unchanged.cloned().map_or_else(|| self.version(version, origin, backend, &placement, &files), Ok) {
+                Ok(model) => {
+                    models.push(model.shown_with(origin::with_choice_of_versions(model.config(), self.file.config())))
+                }
+                Err(error) if self.thorough => self.findings.extend(Finding::of_error(error)),
+                Err(error) => {
+                    discard(models, live);
+                    return Err(error);
+                }
+            }
+        }
+        Ok((models, files))
     }
 
     fn explain(&self, problems: impl IntoIterator<Item = Problem>) -> LoadError {
@@ -110,7 +87,38 @@ impl Loader<'_> {
         if problems.is_empty() { Ok(()) } else { Err(self.explain(problems)) }
     }
 
-    fn warn(&self, warning: &dyn std::fmt::Display) {
-        tracing::warn!("model {:?}: {warning}", self.folder.name());
+    fn tolerate(&mut self, problems: Vec<Problem>) -> Result<(), LoadError> {
+        match self.refuse(problems) {
+            Err(error) if self.thorough => self.findings.extend(Finding::of_error(error)),
+            outcome => return outcome,
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, problems: &[Problem]) {
+        let warnings = problems.iter().take(MOST_SHOWN).map(|problem| self.file.explain(problem));
+        self.findings.extend(warnings.map(|warning| Finding::in_config(Severity::Warning, warning)));
+    }
+}
+
+/// Stops the versions that were loaded for nothing.
+pub(crate) fn discard(models: Vec<Model>, live: &[Model]) {
+    let fresh = models.into_iter().filter(|model| !live.iter().any(|live| live.shares_instances_with(model)));
+    fresh.for_each(|model| model.retire().stop());
+}
+
+/// Clears faulty settings that the rest can be checked without.
+fn set_aside(problems: &[Problem], config: &mut ModelConfig) {
+    for field in problems.iter().map(Problem::field) {
+        match field.split(['.', '[']).next().unwrap_or_default() {
+            "instance_group" => config.instance_group.clear(),
+            "model_warmup" => config.model_warmup.clear(),
+            "dynamic_batching" => config.dynamic_batching = None,
+            "default_model_filename" => config.default_model_filename.clear(),
+            _ if field.ends_with(".label_filename") => {
+                config.output.iter_mut().for_each(|output| output.label_filename.clear());
+            }
+            _ => {}
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use larissa_backend::LoadContext;
 use larissa_config::{ModelConfig, Problem, StreamPriority};
 
-pub(super) fn unsupported(config: &ModelConfig, folder_name: &str) -> Vec<Problem> {
+pub(super) fn unsupported(config: &ModelConfig) -> Vec<Problem> {
     let features = [
         ("sequence_batching", config.sequence_batching.is_some()),
         ("ensemble_scheduling", config.ensemble_scheduling.is_some()),
@@ -13,13 +13,7 @@ pub(super) fn unsupported(config: &ModelConfig, folder_name: &str) -> Vec<Proble
         ("model_repository_agents", config.model_repository_agents.as_ref().is_some_and(|a| !a.agents.is_empty())),
     ];
     let used = features.into_iter().filter(|(_, used)| *used);
-    let mut problems: Vec<_> =
-        used.map(|(field, _)| Problem::new(field, format!("{field} is not supported"))).collect();
-    if !config.name.is_empty() && config.name != folder_name {
-        let message = format!("the config names the model {:?}, but its folder is {folder_name:?}", config.name);
-        problems.push(Problem::new("name", message).with_help("remove `name`, or make the two the same"));
-    }
-    problems
+    used.map(|(field, _)| Problem::new(field, format!("{field} is not supported"))).collect()
 }
 
 pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec<Problem> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use larissa_config::{ModelConfig, Problem, WarmupInput};
 use larissa_tensor::{DataType, Tensor, TensorError, element_count};
 
-use super::labels::read_limited;
+use super::files::read_limited;
 use crate::Request;
 use crate::contract::{Admitted, Contract};
 

@@ -1,5 +1,6 @@
 //! The thread of one instance: start, warm up, then pull and run batches until the queue closes.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use larissa_backend::{BackendError, ErrorKind, Instance, InstanceContext, catch_
 use larissa_tensor::TensorMap;
 
 use super::job::Job;
-use super::{Core, Model, courtesy};
+use super::{Core, Model, courtesy, memory};
 use crate::Error;
 use crate::contract::Admitted;
 use crate::load::Warmup;
@@ -34,6 +35,11 @@ pub(crate) fn spawn_instances(
             _ = started.send(worker.as_ref().err().cloned());
             drop((started, warmups));
             worker.into_iter().for_each(Worker::serve);
+            let others = Arc::downgrade(&weights);
+            drop(weights);
+            if others.strong_count() == 0 && !core.is_leaving.load(Ordering::Relaxed) {
+                memory::return_to_the_system();
+            }
         });
         match spawned {
             Ok(thread) => threads.push(thread),
@@ -42,10 +48,9 @@ pub(crate) fn spawn_instances(
     }
     drop(report);
     let model = Model::new(core, threads, health);
-    reports.iter().flatten().next().map_or(Ok(model.clone()), |error| {
-        model.stop();
-        Err(error)
-    })
+    let Some(error) = reports.iter().flatten().next() else { return Ok(model) };
+    model.retire().stop();
+    Err(error)
 }
 
 struct Worker<'a> {

@@ -1,5 +1,6 @@
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -10,14 +11,19 @@ use larissa_scheduler::{DynamicBatcher, Scheduler, Ticket};
 use super::job::Job;
 use super::outbox::Outbox;
 use super::queue::{batching_options, merges_requests};
+use super::remains::Remains;
 use crate::builder::Settings;
 use crate::contract::Contract;
+use crate::load::Origin;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Request, Response, Statistics};
 
 /// One loaded version of a model. It stays loaded for as long as the engine or any clone of this handle holds it.
 #[derive(Clone)]
 pub struct Model {
     running: Arc<Running>,
+    /// The running config, with the choice of versions, which can change without a reload.
+    config: Arc<ModelConfig>,
 }
 
 struct Running {
@@ -35,12 +41,16 @@ pub(crate) struct Core {
     pub(super) contract: Contract,
     pub(super) scheduler: Scheduler<DynamicBatcher<Job>>,
     pub(super) outbox: Arc<Outbox>,
+    origin: Origin,
+    /// The process is about to exit.
+    pub(super) is_leaving: AtomicBool,
 }
 
 impl Core {
     pub(crate) fn new(
         config: ModelConfig,
         version: String,
+        origin: Origin,
         devices: Vec<Device>,
         contract: Contract,
         settings: &Settings,
@@ -50,7 +60,8 @@ impl Core {
         let batcher = DynamicBatcher::new(batching_options(&config, settings.queue_capacity));
         let expired = Arc::clone(&outbox);
         let scheduler = Scheduler::new(batcher, move |job| expired.expire(job));
-        Self { config: Arc::new(config), version, devices, contract, scheduler, outbox }
+        let is_leaving = AtomicBool::new(false);
+        Self { config: Arc::new(config), version, devices, contract, scheduler, outbox, origin, is_leaving }
     }
 }
 
@@ -60,7 +71,8 @@ impl Model {
         threads: Vec<JoinHandle<()>>,
         weights: Vec<Weak<dyn larissa_backend::Model>>,
     ) -> Self {
-        Self { running: Arc::new(Running { core, threads: Mutex::new(threads), weights }) }
+        let config = Arc::clone(&core.config);
+        Self { running: Arc::new(Running { core, threads: Mutex::new(threads), weights }), config }
     }
 
     /// The model's name.
@@ -75,7 +87,7 @@ impl Model {
 
     /// Its config, with every default filled in.
     pub fn config(&self) -> &ModelConfig {
-        &self.running.core.config
+        &self.config
     }
 
     /// The devices that its instances are on.
@@ -132,15 +144,33 @@ impl Model {
         Ok(Submission { core: Arc::clone(core), ticket: Some(ticket) })
     }
 
-    pub(crate) fn hurry(&self) {
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.running.core.origin
+    }
+
+    /// The same instances, under another config.
+    pub(crate) fn shown_with(&self, config: ModelConfig) -> Self {
+        Self { running: Arc::clone(&self.running), config: config.into() }
+    }
+
+    pub(crate) fn shares_instances_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.running, &other.running)
+    }
+
+    /// Whether this is the only handle, and nothing waits.
+    pub(crate) fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.running) == 1 && self.running.core.scheduler.queued() == 0
+    }
+
+    pub(crate) fn hurry_to_exit(&self) {
+        self.running.core.is_leaving.store(true, Ordering::Relaxed);
         self.running.core.scheduler.hurry();
     }
 
-    /// Refuses new requests and waits for the instances to finish the rest.
-    pub(crate) fn stop(&self) {
-        self.running.core.scheduler.close();
-        let threads = std::mem::take(&mut *self.running.threads.lock().unwrap_or_else(PoisonError::into_inner));
-        threads.into_iter().for_each(|thread| _ = thread.join());
+    /// Gives up this handle. Others keep working, but no batch waits for company that will not come.
+    pub(crate) fn retire(self) -> Remains {
+        self.running.core.scheduler.hurry();
+        Remains::new(&self.running.core, std::mem::take(&mut *lock(&self.running.threads)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use larissa_scheduler::{InOrder, Refusal, Refused};
@@ -10,6 +10,7 @@ use larissa_tensor::TensorMap;
 
 use super::job::Job;
 use crate::statistics::Stages;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, FailureReason, Response, Statistics};
 
 type Outcome = Result<Response, Error>;
@@ -119,8 +120,4 @@ impl Outbox {
 /// One caller's panic must not take the instance's thread, and everyone else's answers, with it.
 fn call_back((callback, outcome): (Callback, Outcome)) {
     _ = catch_unwind(AssertUnwindSafe(|| callback(outcome)));
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

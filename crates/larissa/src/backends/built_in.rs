@@ -14,9 +14,9 @@ const IO_BINDING: &str = "io-binding";
 /// The flags that an isolated backend needs too.
 #[derive(clap::Args)]
 pub(crate) struct BuiltInFlags {
-    /// Never download a runtime
+    /// Never download a runtime or a model
     #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
-    pub(super) offline: bool,
+    pub(crate) offline: bool,
     /// default-max-batch-size=N, onnxruntime,intra_op_thread_count=N or onnxruntime,enable-global-threadpool=BOOL;
     /// may repeat
     #[arg(long, value_name = "[BACKEND,]SETTING=VALUE", value_delimiter = '\n')]

@@ -65,7 +65,7 @@ pub(crate) struct WorkerFlags {
 
 /// `larissa worker`: the other end of `--isolate`.
 pub(crate) fn run_worker(WorkerFlags { backend, built_in }: &WorkerFlags) -> ExitCode {
-    let served = logging::start_in_worker().and_then(|()| match backend.as_str() {
+    let served = logging::start_quietly().and_then(|()| match backend.as_str() {
         "candle" => Ok(larissa_worker::serve(built_in.candle())),
         _ => built_in.onnx().map(larissa_worker::serve),
     });

@@ -6,10 +6,10 @@ mod signals;
 
 use anyhow::{Context, bail};
 use larissa_api::Api;
-use larissa_engine::{Engine, ModelFolder};
+use larissa_engine::Lifecycle;
 use larissa_server::{Reserved, Server};
 
-pub(crate) use self::flags::{Flags, Setting, Switch};
+pub(crate) use self::flags::{BackendFlags, Flags, Setting, Switch};
 use self::signals::Signals;
 use crate::cli::Persona;
 use crate::logging;
@@ -21,33 +21,35 @@ pub(crate) fn run(flags: &Flags, persona: Persona) -> anyhow::Result<()> {
     logging::start(&flags.log)?;
     flags.foreign.review()?;
     let metrics = flags.metrics.settings()?;
-    let engine = flags.backends.engine()?.recent_latencies(metrics.recent_latencies()).build();
-    let folders = flags.models.folders()?;
+    let engine = flags.backends.engine()?.load_retries(flags.models.model_load_retry_count);
+    let engine = engine.recent_latencies(metrics.recent_latencies()).build();
+    let lifecycle = flags.models.lifecycle(engine.clone(), flags.backends.is_offline())?;
 
     let name = flags.id.as_deref().unwrap_or(if persona == Persona::Triton { "triton" } else { "larissa" });
-    let api = Api::new(engine.clone()).name(name).strict_readiness(flags.strict_readiness.0);
+    let api = Api::new(lifecycle.clone()).name(name).strict_readiness(flags.strict_readiness.0);
     let builder = Server::builder(api.clone()).exit_timeout(std::time::Duration::from_secs(flags.exit_timeout_secs));
     let builder = flags.network.add_apis(builder, &api, persona)?;
     let reserved = flags.metrics.add_to(builder, metrics, &engine, flags.network.metrics_host(persona))?.bind()?;
 
     let runtime = runtime(flags.network.http_thread_count).context("cannot start the I/O threads")?;
-    let outcome = runtime.block_on(serve(flags, engine, folders, reserved));
+    let outcome = runtime.block_on(serve(flags, lifecycle, reserved));
     // A model that outlasted the exit timeout must not hold up the exit too.
     runtime.shutdown_background();
     outcome
 }
 
-async fn serve(flags: &Flags, engine: Engine, folders: Vec<ModelFolder>, reserved: Reserved) -> anyhow::Result<()> {
+async fn serve(flags: &Flags, lifecycle: Lifecycle, reserved: Reserved) -> anyhow::Result<()> {
     let mut signals = Signals::listen().context("cannot listen for signals")?;
-    let (loader, threads) = (engine.clone(), flags.models.model_load_thread_count.into());
+    let (engine, loader) = (lifecycle.engine(), lifecycle.clone());
     tokio::select! {
-        loaded = tokio::task::spawn_blocking(move || loader.load_all(&folders, threads)) => loaded?,
+        loaded = tokio::task::spawn_blocking(move || loader.start()) => loaded??,
         signal = signals.next() => {
             tracing::info!("{signal}: stopping before the models have loaded");
             return Ok(());
         }
     }
-    report::models(&engine, flags.log.goes_to_a_file());
+    flags.models.report_unused_variables();
+    report::models(engine, flags.models.when_empty(), flags.log.goes_to_a_file());
     if flags.exit_on_error.0 && !engine.all_models_ready() {
         engine.shut_down();
         bail!("not every model loaded; pass --exit-on-error=false to serve those that did");

@@ -6,10 +6,10 @@ use larissa_server::{Protocol, Server};
 use crate::terminal::{as_text, print};
 
 /// `log_too` repeats the failures in the log, for when that is not where this table goes.
-pub(super) fn models(engine: &Engine, log_too: bool) {
+pub(super) fn models(engine: &Engine, when_empty: &str, log_too: bool) {
     let statuses = engine.statuses();
     if statuses.is_empty() {
-        return print("No models are loaded. A repository holds NAME/1/model.onnx for each model.\n");
+        return print(format_args!("No models are loaded. {when_empty}\n"));
     }
     let names: Vec<_> = statuses.iter().map(|status| as_text(&status.name, "").replace('\n', r"\n")).collect();
     let width = names.iter().map(|name| name.chars().count()).fold("MODEL".len(), usize::max);

@@ -38,6 +38,10 @@ pub(crate) struct BackendFlags {
 }
 
 impl BackendFlags {
+    pub(crate) fn is_offline(&self) -> bool {
+        self.built_in.offline
+    }
+
     /// An engine with the stock backends.
     pub(crate) fn engine(&self) -> anyhow::Result<EngineBuilder> {
         self.built_in.report_unknown_settings();

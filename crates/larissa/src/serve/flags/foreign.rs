@@ -72,7 +72,6 @@ const FOREIGN: &[(Verdict, &str, &[&str])] = &[
     (Verdict::Warn, "responses are not cached", &["cache-config", "cache-directory", "response-cache-byte-size"]),
     (Verdict::Warn, "there is no rate limiter", &["rate-limit?", "rate-limit-resource"]),
     (Verdict::Warn, "repository agents are not supported", &["repoagent-directory"]),
-    (Verdict::Warn, "models load once, at start-up", &["repository-poll-secs", "model-load-retry-count"]),
     (Verdict::Warn, "no backend here reads headers", &["http-header-forward-pattern", "grpc-header-forward-pattern"]),
     (Verdict::Warn, "shared memory is not supported", &["allow-client-shm?"]),
     (Verdict::Warn, "model names must be unique", &["model-namespacing?"]),

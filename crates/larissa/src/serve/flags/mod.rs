@@ -2,12 +2,14 @@
 
 mod backends;
 mod foreign;
+mod memory;
 mod metrics;
 mod models;
 mod network;
 
 use std::str::FromStr;
 
+pub(crate) use self::backends::BackendFlags;
 use crate::logging::LogFlags;
 
 #[derive(clap::Args)]
@@ -19,7 +21,7 @@ pub(crate) struct Flags {
     /// Stop if a model fails to load at start-up
     #[arg(long, default_value = "true")]
     pub(super) exit_on_error: Switch,
-    /// Report the server as not ready while any model has failed
+    /// Report the server as not ready while a model that failed at start-up has not loaded
     #[arg(long, default_value = "true")]
     pub(super) strict_readiness: Switch,
     /// How long a shutdown waits for accepted requests

@@ -1,0 +1,168 @@
+use larissa_config::{ConfigFile, ModelConfig, Problem};
+
+use crate::names::{RESERVED, is_hidden, is_worth_mentioning, top_folder};
+use crate::tree::{Entries, Entry};
+use crate::{ModelFiles, ModelFolder, Object, RepositoryError, Routing, Stamp, flat, parse_version, wanted_versions};
+
+/// What a [`ModelFolder`] held when it was opened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelSource {
+    /// The parsed config, if there is one.
+    pub config: Option<ConfigFile>,
+    /// The versions that should be live, ascending. There is at least one.
+    pub versions: Vec<u64>,
+    /// Their names, and their shares of the traffic.
+    pub routing: Routing,
+    /// The file to serve from the version's folder, where the layout decides that and the config does not.
+    pub model_file: Option<String>,
+    /// Where the config disagrees with the folder. A model with any should not be served.
+    pub problems: Vec<Problem>,
+    /// Things that have no effect, though the model's owner will have meant them to.
+    pub warnings: Vec<String>,
+    /// Folders that were skipped, and why.
+    pub notes: Vec<String>,
+    folder: ModelFolder,
+    /// Those that the live versions may read.
+    files: Vec<Object>,
+    config_path: Option<String>,
+    has_versions: bool,
+}
+
+impl ModelSource {
+    pub(crate) fn new(
+        folder: &ModelFolder,
+        entries: &[Entry],
+        files: Vec<Object>,
+        file: Option<ConfigFile>,
+        config_path: Option<String>,
+    ) -> Result<Self, RepositoryError> {
+        let config = file.as_ref().map(ConfigFile::config).cloned().unwrap_or_default();
+        let mut available: Vec<_> = entries.folder_names().filter_map(parse_version).collect();
+        available.sort_unstable();
+        let mut source = Self {
+            config: file,
+            versions: Vec::new(),
+            routing: Routing::default(),
+            model_file: None,
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            folder: folder.clone(),
+            files,
+            config_path,
+            has_versions: !available.is_empty(),
+        };
+        if source.has_versions {
+            source.notes = skipped_folders(entries);
+        } else {
+            source.find_model_file(entries, &config)?;
+            available.push(1);
+        }
+        source.choose_versions(&config, available)?;
+        source.check_names(entries, &config);
+        Ok(source)
+    }
+
+    /// The state of the files that one version may read, apart from the config.
+    pub fn stamp(&self, version: u64) -> Stamp {
+        let is_config =
+            |file: &Object| Some(&file.path) == self.config_path.as_ref() || top_folder(&file.path) == Some("configs");
+        let is_own = |file: &&Object| self.version_of(file).is_none_or(|own| own == version) && !is_config(file);
+        Stamp::of(&self.folder.location(), self.files.iter().filter(is_own))
+    }
+
+    /// The size of the files of the versions that should be live.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().fold(0, |sum, file| sum.saturating_add(file.size))
+    }
+
+    /// Whether its files are still as they were. Those of a store always are, since they are fetched by revision.
+    pub fn is_current(&self) -> bool {
+        let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
+        self.folder.tree.files(&paths).is_ok_and(|now| now == self.files)
+    }
+
+    /// Brings the files of the versions that should be live to this machine, unless they are here.
+    pub fn fetch(&self) -> Result<ModelFiles, RepositoryError> {
+        Ok(ModelFiles::new(self.folder.name(), self.folder.tree.hold(&self.files)?, self.has_versions))
+    }
+
+    fn version_of(&self, file: &Object) -> Option<u64> {
+        top_folder(&file.path).filter(|_| self.has_versions).and_then(parse_version)
+    }
+
+    fn find_model_file(&mut self, entries: &[Entry], config: &ModelConfig) -> Result<(), RepositoryError> {
+        let tree = &self.folder.tree;
+        if let Some(file) = &self.folder.lone {
+            let labels = config.output.iter().map(|output| output.label_filename.clone());
+            let samples = config.model_warmup.iter().flat_map(|sample| sample.inputs.values());
+            let samples = samples.filter_map(|input| Some(format!("warmup/{}", input.input_data_file.as_ref()?)));
+            let named = labels.chain(samples).filter(|path| !path.is_empty() && !path.contains(".."));
+            let own = self.files.iter().map(|file| file.path.clone());
+            self.files = tree.files(&own.chain(named).collect::<Vec<_>>())?;
+            self.model_file = Some(file.name.clone());
+            return Ok(());
+        }
+        let is_named = self.files.iter().any(|file| file.path == config.default_model_filename);
+        if !is_named && !flat::holds_a_model(entries) {
+            return Err(RepositoryError::NoVersions { path: tree.shown(), notes: skipped_folders(entries) });
+        }
+        self.model_file = flat::model_file(tree, entries, config)?;
+        if flat::is_hugging_face(entries) {
+            self.files.retain(|file| !flat::is_spare(&file.path, self.model_file.as_deref()));
+        }
+        Ok(())
+    }
+
+    fn choose_versions(&mut self, config: &ModelConfig, available: Vec<u64>) -> Result<(), RepositoryError> {
+        (self.routing, self.problems) = Routing::read(config, &available);
+        let policy = config.version_policy.as_ref();
+        self.versions = wanted_versions(policy, &available).into_iter().chain(self.routing.versions()).collect();
+        self.versions.sort_unstable();
+        self.versions.dedup();
+        if self.versions.is_empty() {
+            return Err(RepositoryError::NoneWanted { path: self.folder.location(), available });
+        }
+        let asked = policy.and_then(|policy| policy.specific.as_ref()).into_iter().flat_map(|list| &list.versions);
+        let absent = asked.filter(|&&asked| !u64::try_from(asked).is_ok_and(|asked| available.contains(&asked)));
+        let absent = absent.map(|version| format!("version_policy names version {version}, which has no folder"));
+        self.warnings.extend(absent);
+
+        // A folder such as 007 is no version, but is as large as one.
+        let is_other_version = |folder: &str| {
+            let is_live = parse_version(folder).is_some_and(|version| self.versions.binary_search(&version).is_ok());
+            self.has_versions && !is_live && folder.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        self.files.retain(|file| !top_folder(&file.path).is_some_and(is_other_version));
+        Ok(())
+    }
+
+    fn check_names(&mut self, entries: &[Entry], config: &ModelConfig) {
+        let name = self.folder.name();
+        if !config.name.is_empty() && config.name != name && !self.folder.is_renamed {
+            let what = if self.folder.lone.is_some() { "file" } else { "folder" };
+            let message = format!("the config names the model {:?}, but its {what} is {name:?}", config.name);
+            self.problems.push(Problem::new("name", message).with_help("remove `name`, or make the two the same"));
+        }
+        let usual = self.folder.usual_config_name();
+        let misnamed =
+            entries.file_names().filter(|file| self.config.is_none() && file.to_lowercase().contains(".pbtxt"));
+        self.warnings
+            .extend(misnamed.map(|file| format!("{file:?} is not read, because a config must be named {usual}")));
+    }
+}
+
+fn skipped_folders(entries: &[Entry]) -> Vec<String> {
+    let folders = entries.iter().filter(|entry| entry.is_folder).map(|entry| entry.name.as_str());
+    let skipped = folders.filter(|name| parse_version(name).is_none() && !RESERVED.contains(name));
+    let explain = |name: &str| {
+        let why = match name {
+            _ if is_hidden(name) => "it is hidden",
+            _ if name.starts_with('0') && name.parse::<u64>().is_ok() => "its name starts with a zero",
+            _ => "its name is not a plain number",
+        };
+        format!("folder {name:?} is not a version, because {why}")
+    };
+    skipped.filter(|name| is_worth_mentioning(name)).map(explain).collect()
+}
