@@ -26,12 +26,17 @@ impl<'a> Programs<'a> {
         Ok(programs)
     }
 
-    /// The command that runs `tests/` against the server.
+    /// The command that runs `tests/` against the server, apart from KServe's cases.
     pub(crate) fn pytest(&self, venv: &Venv) -> Command {
+        self.pytest_in("tests", venv)
+    }
+
+    /// The command that runs one folder of tests against the server.
+    pub(crate) fn pytest_in(&self, folder: &str, venv: &Venv) -> Command {
         // The harness splits `--server` into words as a shell would, and a path may hold spaces.
         let quoted = self.larissa.to_string_lossy().replace('\'', r"'\''");
         let mut pytest = self.with_cache(venv.module("pytest"));
-        pytest.args(["tests", &format!("--server='{quoted}' serve")]);
+        pytest.args([folder, &format!("--server='{quoted}' serve")]);
         pytest
     }
 

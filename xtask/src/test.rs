@@ -10,16 +10,20 @@ const CORPUS: &str = "../shared/config-corpus";
 pub(crate) fn run(workspace: &Workspace, full: bool) -> Result<()> {
     // First, so that a missing Python is reported before minutes of compiling.
     let venv = python(workspace, full)?;
+    let kserve = Venv::prepare(workspace, "kserve", &["tests/kserve/requirements.txt"])?;
 
     workspace.cargo(&["test", "--workspace"]).run()?;
     config_corpus(workspace)?;
 
     if !full {
-        return Programs::build(workspace, None, &["onnx"])?.pytest(&venv).run();
+        let programs = Programs::build(workspace, None, &["onnx"])?;
+        programs.pytest(&venv).run()?;
+        return programs.pytest_in("tests/kserve", &kserve).run();
     }
     let programs = Programs::build(workspace, Some("torch"), &["onnx", "torch"])?;
     libtorch_feature(workspace, &programs)?;
-    programs.pytest(&venv).arg("--full").run()
+    programs.pytest(&venv).arg("--full").run()?;
+    programs.pytest_in("tests/kserve", &kserve).run()
 }
 
 pub(crate) fn python(workspace: &Workspace, full: bool) -> Result<Venv<'_>> {

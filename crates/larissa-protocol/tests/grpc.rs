@@ -2,7 +2,10 @@
 #![cfg(feature = "grpc")]
 
 use larissa_protocol::grpc::pb;
-use larissa_protocol::{InferRequest, InferResponse, NamedTensor, RequestedOutput, Tensor};
+use larissa_protocol::{
+    InferRequest, InferResponse, ModelMetadata, NamedTensor, RequestedOutput, ServerMetadata, StatisticsResponse,
+    Tensor,
+};
 
 #[test]
 fn messages_convert_there_and_back() {
@@ -34,4 +37,26 @@ fn contents_that_do_not_fit_are_refused() {
     assert_eq!(refusal("INT8", -1, vec![], 1), "input \"x\": dimension 0 of its shape is -1; give its real size");
     assert_eq!(refusal("FP32", 0, vec![1], 0), "input \"x\": FP32 goes in fp32_contents, but another field has values");
     assert_eq!(refusal("INT8", 1, vec![], 2), "raw_input_contents has 2 entries; it needs one for each input: [\"x\"]");
+}
+
+#[test]
+fn metadata_and_statistics_convert_there_and_back() {
+    let server: ServerMetadata = serde_json::from_str(r#"{"name":"s","version":"1","extensions":["e"]}"#).unwrap();
+    assert_eq!(ServerMetadata::from(pb::ServerMetadataResponse::from(server.clone())), server);
+
+    let model =
+        r#"{"name":"m","versions":["2"],"platform":"p","inputs":[{"name":"x","datatype":"BF16","shape":[-1]}]}"#;
+    let model: ModelMetadata = serde_json::from_str(model).unwrap();
+    let mut wire = pb::ModelMetadataResponse::from(model.clone());
+    assert_eq!(ModelMetadata::try_from(wire.clone()).unwrap(), model);
+    wire.inputs[0].datatype = "FP4".into();
+    assert!(ModelMetadata::try_from(wire).unwrap_err().to_string().starts_with("input \"x\": unknown datatype"));
+
+    let statistics = r#"{"model_stats":[{"name":"m","version":"1","last_inference":1,"inference_count":2,
+        "execution_count":3,"inference_stats":{"success":{"count":4,"ns":5},"fail":{"ns":6},"queue":{"ns":7},
+        "compute_input":{"ns":8},"compute_infer":{"ns":9},"compute_output":{"ns":10},"cache_hit":{"ns":11},
+        "cache_miss":{"ns":12}},"batch_stats":[{"batch_size":13,"compute_input":{"ns":14},
+        "compute_infer":{"ns":15},"compute_output":{"ns":16}}]}]}"#;
+    let statistics: StatisticsResponse = serde_json::from_str(statistics).unwrap();
+    assert_eq!(StatisticsResponse::from(pb::ModelStatisticsResponse::from(statistics.clone())), statistics);
 }

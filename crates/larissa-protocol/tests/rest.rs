@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use fastrand::Rng;
-use larissa_protocol::rest::{decode_request, decode_response, encode_request, encode_response};
+use larissa_protocol::rest::{decode_request, decode_response, decode_tensor, encode_request, encode_response};
 use larissa_protocol::{
     BinaryOutputs, DataType, InferRequest, InferResponse, NamedTensor, Parameter, RequestedOutput, Tensor,
 };
@@ -182,4 +182,34 @@ fn damaged_json_is_refused_unless_serde_reads_the_same_request() {
         }
     }
     assert!(accepted > 1000);
+}
+
+#[test]
+fn a_bare_tensor_takes_its_shape_from_its_nesting() {
+    let shape = |json: &str| decode_tensor(json.as_bytes(), DataType::Fp32).map(|tensor| tensor.shape().to_vec());
+    for (json, expected) in [("NaN", &[][..]), ("[]", &[0]), ("[[],[]]", &[2, 0]), (" [[1, NaN, 3]]\r\n", &[1, 3])] {
+        assert_eq!(shape(json).unwrap(), expected, "{json}");
+    }
+    for json in ["", "1,2", "1] [", "[1] 2", "[[1],[2,3]]", "[[1,2],[3]]", "[1,[2]]", "{}", &"[".repeat(100_000)] {
+        assert!(shape(json).is_err(), "{json:.20}");
+    }
+    let words = decode_tensor(br#"[["a"], ["[b"]]"#, DataType::Bytes).unwrap();
+    assert_eq!(words, Tensor::from_strings([2, 1], ["a", "[b"]).unwrap());
+}
+
+#[cfg(feature = "grpc")]
+#[test]
+fn requests_survive_protobuf_both_raw_and_typed() {
+    use larissa_protocol::grpc::{pb, typed_request};
+
+    let mut rng = Rng::with_seed(4);
+    for _ in 0..2000 {
+        let request = random_request(&mut rng);
+        let typed = typed_request(request.clone());
+        let is_half = |input: &NamedTensor| matches!(input.tensor.datatype(), DataType::Fp16 | DataType::Bf16);
+        assert_eq!(typed.raw_input_contents.is_empty(), !request.inputs.iter().any(is_half));
+        for wire in [typed, pb::ModelInferRequest::from(request.clone())] {
+            assert_eq!(InferRequest::try_from(wire).unwrap(), request);
+        }
+    }
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use crate::{backends, config, install, serve};
+use crate::{backends, completions, config, install, remote, serve};
 
 /// An inference server for Triton model repositories.
 #[derive(Parser)]
@@ -15,10 +15,16 @@ pub(crate) enum Command {
     /// a flag that repeats on separate lines.
     #[command(args_override_self = true)]
     Serve(Box<serve::Flags>),
+    /// List, load or unload the models of a running server
+    Models(remote::models::Flags),
+    /// Send one request to a model on a running server
+    Infer(remote::infer::Flags),
     /// Parse a config.pbtxt and print it, without needing its model
     Config(config::Flags),
     /// Fetch a runtime now, instead of on first use
     Install(install::Flags),
+    /// Print a script that completes this command in a shell
+    Completions(completions::Flags),
     /// Run a built-in backend for a server that was started with --isolate
     #[command(hide = true)]
     Worker(backends::WorkerFlags),

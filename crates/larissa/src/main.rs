@@ -2,9 +2,11 @@
 
 mod backends;
 mod cli;
+mod completions;
 mod config;
 mod install;
 mod logging;
+mod remote;
 mod serve;
 mod terminal;
 
@@ -21,6 +23,9 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Serve(flags) => serve::run(&flags, persona),
         Command::Worker(flags) => return backends::run_worker(&flags),
+        Command::Models(flags) => remote::models::run(&flags),
+        Command::Infer(flags) => remote::infer::run(&flags),
+        Command::Completions(flags) => completions::run(&flags),
         Command::Config(flags) => config::run(&flags),
         Command::Install(flags) => install::run(&flags),
     };

@@ -1,11 +1,15 @@
 //! The protobuf messages, and `From` and `TryFrom` between them and this crate's own.
 //!
-//! Tensors are read from raw or typed contents, and always written raw.
+//! Tensors are read from raw or typed contents, and written raw except by [`typed_request`].
 
+mod answers;
 mod infer;
 mod metadata;
 mod repository;
 mod tensor;
+mod typed;
+
+pub use typed::typed_request;
 
 /// The messages of `grpc_service.proto` and `model_config.proto`.
 #[allow(missing_docs, clippy::all)]

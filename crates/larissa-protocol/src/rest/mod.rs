@@ -7,10 +7,12 @@ mod cursor;
 mod data;
 mod decode;
 mod encode;
+mod literal;
 mod number;
 
 pub use decode::{decode_request, decode_response};
 pub use encode::{Encoded, encode_request, encode_response};
+pub use literal::decode_tensor;
 
 /// The header that gives the length of the JSON, in a body that has binary tensors after it.
 pub const HEADER_LENGTH: &str = "inference-header-content-length";

@@ -1,0 +1,94 @@
+//! The calls over gRPC.
+
+mod config;
+mod exchange;
+mod stream;
+
+use larissa_protocol::grpc::{pb, typed_request};
+use larissa_protocol::{
+    IndexEntry, IndexRequest, InferRequest, InferResponse, LoadRequest, ModelMetadata, ServerMetadata,
+    StatisticsResponse, UnloadRequest,
+};
+
+pub(crate) use self::exchange::Grpc;
+pub use self::stream::InferStream;
+use crate::{ClientError, ModelRef, Status, TensorFormat};
+
+type Result<T> = std::result::Result<T, ClientError>;
+
+macro_rules! route {
+    ($method:literal) => {
+        concat!("/inference.GRPCInferenceService/", $method)
+    };
+}
+use route;
+
+impl Grpc {
+    pub(crate) async fn is_live(&self) -> Result<bool> {
+        Ok(self.unary::<pb::ServerLiveResponse>(route!("ServerLive"), pb::ServerLiveRequest {}).await?.live)
+    }
+
+    pub(crate) async fn is_ready(&self) -> Result<bool> {
+        Ok(self.unary::<pb::ServerReadyResponse>(route!("ServerReady"), pb::ServerReadyRequest {}).await?.ready)
+    }
+
+    pub(crate) async fn is_model_ready(&self, model: ModelRef<'_>) -> Result<bool> {
+        let request = pb::ModelReadyRequest { name: model.name.into(), version: model.version.into() };
+        match self.unary::<pb::ModelReadyResponse>(route!("ModelReady"), request).await {
+            Err(ClientError::Server { status: Status::NotFound, .. }) => Ok(false),
+            other => Ok(other?.ready),
+        }
+    }
+
+    pub(crate) async fn server_metadata(&self) -> Result<ServerMetadata> {
+        let request = pb::ServerMetadataRequest {};
+        Ok(self.unary::<pb::ServerMetadataResponse>(route!("ServerMetadata"), request).await?.into())
+    }
+
+    pub(crate) async fn model_metadata(&self, model: ModelRef<'_>) -> Result<ModelMetadata> {
+        let request = pb::ModelMetadataRequest { name: model.name.into(), version: model.version.into() };
+        let response: pb::ModelMetadataResponse = self.unary(route!("ModelMetadata"), request).await?;
+        response.try_into().map_err(ClientError::response)
+    }
+
+    pub(crate) async fn model_config(&self, model: ModelRef<'_>) -> Result<serde_json::Value> {
+        let request = pb::ModelConfigRequest { name: model.name.into(), version: model.version.into() };
+        let response: pb::ModelConfigResponse = self.unary(route!("ModelConfig"), request).await?;
+        let config = response.config.ok_or_else(|| ClientError::response("it has no config"))?;
+        config::to_json(&config).map_err(ClientError::response)
+    }
+
+    pub(crate) async fn statistics(&self, model: Option<ModelRef<'_>>) -> Result<StatisticsResponse> {
+        let model = model.unwrap_or(ModelRef::new(""));
+        let request = pb::ModelStatisticsRequest { name: model.name.into(), version: model.version.into() };
+        Ok(self.unary::<pb::ModelStatisticsResponse>(route!("ModelStatistics"), request).await?.into())
+    }
+
+    pub(crate) async fn infer(&self, model: ModelRef<'_>, request: InferRequest) -> Result<InferResponse> {
+        let response: pb::ModelInferResponse = self.unary(route!("ModelInfer"), self.addressed(model, request)).await?;
+        response.try_into().map_err(ClientError::response)
+    }
+
+    fn addressed(&self, model: ModelRef<'_>, request: InferRequest) -> pb::ModelInferRequest {
+        let wire = match self.settings.tensor_format {
+            TensorFormat::Elements => typed_request(request),
+            TensorFormat::Auto | TensorFormat::Binary => request.into(),
+        };
+        pb::ModelInferRequest { model_name: model.name.into(), model_version: model.version.into(), ..wire }
+    }
+
+    pub(crate) async fn index(&self, request: IndexRequest) -> Result<Vec<IndexEntry>> {
+        let request = pb::RepositoryIndexRequest::from(request);
+        Ok(self.unary::<pb::RepositoryIndexResponse>(route!("RepositoryIndex"), request).await?.into())
+    }
+
+    pub(crate) async fn load(&self, model: &str, request: LoadRequest) -> Result<()> {
+        let request = pb::RepositoryModelLoadRequest { model_name: model.into(), ..request.into() };
+        self.unary::<pb::RepositoryModelLoadResponse>(route!("RepositoryModelLoad"), request).await.map(drop)
+    }
+
+    pub(crate) async fn unload(&self, model: &str, request: UnloadRequest) -> Result<()> {
+        let request = pb::RepositoryModelUnloadRequest { model_name: model.into(), ..request.into() };
+        self.unary::<pb::RepositoryModelUnloadResponse>(route!("RepositoryModelUnload"), request).await.map(drop)
+    }
+}

@@ -1,0 +1,76 @@
+//! The flags that say which server to call, and what to do when it cannot be reached.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::ValueHint;
+use larissa_client::{Client, ClientError, Status};
+
+const DEFAULT_URL: &str = "localhost:8000";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub(super) struct Connection {
+    /// HOST:PORT for HTTP, or an address that starts with http://, https://, grpc:// or grpcs://
+    #[arg(short, long, global = true, env = "LARISSA_URL", hide_env_values = true, default_value = DEFAULT_URL)]
+    #[arg(value_hint = ValueHint::Url)]
+    url: String,
+    /// A header to send with every call; may repeat
+    #[arg(short = 'H', long = "header", global = true, value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+    /// How long to wait for each answer [default: no limit]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+impl Connection {
+    pub(super) fn run(&self, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+        let client = self.client()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(work(&client));
+        // A name lookup that has outlived its timeout must not hold up the exit.
+        runtime.shutdown_background();
+        outcome.map_err(|error| match error.downcast_ref().and_then(advice) {
+            Some(advice) => anyhow!("{error:#}\n{advice}"),
+            None => error,
+        })
+    }
+
+    fn client(&self) -> Result<Client> {
+        let mut builder = Client::builder(&self.url);
+        for header in &self.headers {
+            // The text is not quoted, since it may be a token.
+            let (name, value) = header.split_once(':').context("--header has no colon; write it as 'NAME: VALUE'")?;
+            builder = builder.header(name.trim(), value.trim());
+        }
+        if let Some(limit) = self.timeout {
+            builder = builder.timeout(limit);
+        }
+        Ok(builder.build()?)
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
+fn advice(error: &ClientError) -> Option<&'static str> {
+    Some(match error {
+        ClientError::Connect { source, .. } if source.kind() == ErrorKind::ConnectionRefused => {
+            "Nothing is listening there. Start a server with `larissa serve`, or name another with --url."
+        }
+        ClientError::Connect { source, .. } if source.to_string().contains("UnknownIssuer") => {
+            "To trust a private authority on Linux, set SSL_CERT_FILE to its PEM file."
+        }
+        ClientError::Connect { .. } | ClientError::Transport { .. } | ClientError::Response { .. } => {
+            "Check that --url has the server's port and scheme: http://, https://, grpc:// or grpcs://."
+        }
+        ClientError::Timeout { .. } => "Raise --timeout to wait longer.",
+        _ if matches!(error.status(), Status::Unauthenticated | Status::PermissionDenied) => {
+            "Pass the server's credentials with --header 'NAME: VALUE'."
+        }
+        _ => return None,
+    })
+}
