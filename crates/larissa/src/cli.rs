@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use crate::{backends, check, config, install, serve};
+use crate::{backends, check, completions, config, install, remote, serve};
 
 /// An inference server for Triton model repositories.
 #[derive(Parser)]
@@ -19,8 +19,14 @@ pub(crate) enum Command {
     Check(Box<check::Flags>),
     /// Print a model's completed config, or parse a config.pbtxt without needing its model
     Config(Box<config::Flags>),
+    /// List, load or unload the models of a running server
+    Models(remote::models::Flags),
+    /// Send one request to a model on a running server
+    Infer(remote::infer::Flags),
     /// Fetch a runtime now, instead of on first use
     Install(install::Flags),
+    /// Print a script that completes this command in a shell
+    Completions(completions::Flags),
     /// Run a built-in backend for a server that was started with --isolate
     #[command(hide = true)]
     Worker(backends::WorkerFlags),

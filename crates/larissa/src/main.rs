@@ -3,11 +3,14 @@
 mod backends;
 mod check;
 mod cli;
+mod completions;
 mod config;
 mod install;
 mod logging;
+mod remote;
 mod repository;
 mod serve;
+mod stores;
 mod terminal;
 
 use std::process::ExitCode;
@@ -24,6 +27,9 @@ fn main() -> ExitCode {
         Command::Serve(flags) => serve::run(&flags, persona),
         Command::Worker(flags) => return backends::run_worker(&flags),
         Command::Check(flags) => check::run(&flags),
+        Command::Models(flags) => remote::models::run(&flags),
+        Command::Infer(flags) => remote::infer::run(&flags),
+        Command::Completions(flags) => completions::run(&flags),
         Command::Config(flags) => config::run(&flags),
         Command::Install(flags) => install::run(&flags),
     };

@@ -1,12 +1,13 @@
 //! The flags that say how models are read, for every command that reads them.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use larissa_config::Variables;
-use larissa_repository::{Repository, Store};
+use larissa_repository::Repository;
 
 use crate::serve::Setting;
+use crate::stores;
 
 const VARIABLE_PREFIX: &str = "LARISSA_VAR_";
 
@@ -35,7 +36,7 @@ impl RepositoryFlags {
         let mut repository = Repository::new().variables(self.variables().clone());
         for location in locations {
             repository = match address(location) {
-                Some(address) => repository.store(open_store(address, offline)?),
+                Some(address) => repository.store(stores::open(address, offline)?),
                 None => repository.path(location),
             };
         }
@@ -63,10 +64,6 @@ impl RepositoryFlags {
 pub(crate) fn address(location: &std::path::Path) -> Option<&str> {
     let is_scheme = |scheme: &str| !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric());
     location.to_str().filter(|text| text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme)))
-}
-
-fn open_store(address: &str, _offline: bool) -> anyhow::Result<Arc<dyn Store>> {
-    anyhow::bail!("{address} is not a local path, and only local repositories are supported")
 }
 
 fn model_name(text: &str) -> Result<String, &'static str> {
