@@ -1,4 +1,4 @@
-"""Runtimes that only some tests should see. Each has a cache of its own, kept between runs."""
+"""The command, and runtimes that only some tests should see. Each has a cache of its own, kept between runs."""
 
 import os
 import platform
@@ -6,6 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture
+def larissa(command):
+    def run(*arguments, **variables):
+        environment = {**os.environ, **variables}
+        return subprocess.run([command[0], *arguments], capture_output=True, text=True, env=environment, timeout=60)
+
+    return run
 
 
 @pytest.fixture(scope="session")

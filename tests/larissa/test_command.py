@@ -19,15 +19,6 @@ ANY_PORTS = ["--http-port=0", "--grpc-port=0", "--metrics-port=0"]
 
 
 @pytest.fixture
-def larissa(command):
-    def run(*arguments, **variables):
-        environment = {**os.environ, **variables}
-        return subprocess.run([command[0], *arguments], capture_output=True, text=True, env=environment, timeout=60)
-
-    return run
-
-
-@pytest.fixture
 def repository(tmp_path):
     GOOD.write(tmp_path / "models")
     return str(tmp_path / "models")
