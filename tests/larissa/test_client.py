@@ -158,7 +158,7 @@ def test_npy_strings_scalars_and_empty_arrays(echo, infer):
 def test_numpys_default_types_are_cast_where_nothing_is_lost(echo, infer):
     for model, values in [("FP32", [0.5, np.nan, np.inf]), ("FP16", [-2]), ("UINT8", [255]), ("INT32", [3.0])]:
         np.testing.assert_array_equal(echo(model, np.array(values)), np.array([[values]], NUMBERS[model]), strict=True)
-    np.testing.assert_array_equal(echo("BF16", np.float32([1.5])), np.float32([[[1.5]]]), strict=True)
+    np.testing.assert_array_equal(echo("BF16", np.float32([1.501])), np.float32([[[1.5]]]), strict=True)
     for model, value in [("FP32", 0.1), ("FP32", 2**24 + 1), ("FP32", 1e300), ("UINT8", -1), ("INT32", np.nan)]:
         infer(model, stdin=npy(np.array([0, value])), fails=['input "X"', model, "element 1", "astype"])
 
@@ -190,6 +190,7 @@ def test_mistakes_say_what_was_expected(infer):
     infer("absent", "[1]", fails=["absent"])
     infer("add_sub", "[1]", fails=['["A", "B"]', "NAME=VALUE"])
     infer("rows", "Z=[1]", fails=['no input "Z"', '["X"]'])
+    infer("column", '"a"', "--top=1", fails=["needs scores"])
     infer("rows", "X=[1]", "[2]", fails=["twice"])
     infer("offset", "[1.5]", fails=['input "X"', "INT32", "1.5"])
     infer("column", "hello", fails=['no file "hello"', "'\"text\"'"])
@@ -204,6 +205,7 @@ def test_a_server_that_cannot_be_reached(larissa, server, protocol):
         larissa(url, "models", "--timeout=0.05", fails=["no answer", "--timeout"])
     larissa(f"{protocol}s://{server.address[protocol]}", "models", fails=["scheme"])
     larissa(server.address["grpc"], "infer", "rows", "[1]", fails=["grpc://"])
+    larissa(f"grpc://{server.address['http']}", "models", fails=["HTTP 404", "gRPC port"])
 
 
 def test_headers_reach_the_server(larissa, launch, protocol):
@@ -212,6 +214,24 @@ def test_headers_reach_the_server(larissa, launch, protocol):
     larissa(url, "infer", "m", "[1]", fails=["--header"])
     name = "key" if protocol == "http" else "triton-grpc-protocol-key"
     assert outputs(larissa(url, "infer", "m", "[1]", f"--header={name}: a:b")) == {"Y": ([1], [1])}
+
+
+def test_headers_before_and_after_the_action_are_all_sent(larissa, fake):
+    address, seen = fake({})
+    larissa(address, "models", "-H", "a: 1", "load", "m", "-H", "b: 2")
+    assert (seen[0]["a"], seen[0]["b"]) == ("1", "2")
+
+
+def test_an_array_needs_no_metadata_but_json_does(larissa, launch):
+    url = url_of(launch([identity("m")], "--http-restricted-api=metadata:key=a"), "http")
+    assert outputs(larissa(url, "infer", "m", "X=-", stdin=npy(np.ones(1, "f4")))) == {"Y": ([1], [1])}
+    larissa(url, "infer", "m", "[1]", fails=["--header"])
+
+
+def test_a_chosen_output_keeps_its_parameters(infer):
+    x = {"name": "X", "datatype": "FP32", "shape": [1, 2], "data": [4, 5]}
+    request = json.dumps({"inputs": [x], "outputs": [{"name": "Y", "parameters": {"classification": 1}}]})
+    assert outputs(infer("rows", request, "--output=Y")) == {"Y": ([1, 1], ["5.000000:1"])}
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")

@@ -40,6 +40,17 @@ async fn tensors_are_binary_only_where_the_server_lists_the_extension() {
 }
 
 #[tokio::test]
+async fn a_passing_refusal_does_not_decide_the_format() {
+    let listed = (200, r#"{"name":"s","version":"1","extensions":["binary_tensor_data"]}"#);
+    let (address, seen) = scripted(&[(429, ""), (200, INFERRED), listed, (200, INFERRED)]).await;
+    let client = Client::new(&address).unwrap();
+    for binary in [false, true] {
+        client.infer("m", request(&[1.0])).await.unwrap();
+        assert_eq!(seen.lock().unwrap().pop().unwrap().contains("binary_data"), binary);
+    }
+}
+
+#[tokio::test]
 async fn errors_keep_what_the_server_wrote() {
     let cases = [
         (400, r#"{"error":"no\nway"}"#, Status::InvalidArgument, "no\nway"),

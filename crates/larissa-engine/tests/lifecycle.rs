@@ -200,7 +200,9 @@ async fn callers_of_a_model_that_is_not_loaded_share_one_load() {
         assert_eq!(lifecycle.model(name, None).await.unwrap_err().kind(), ErrorKind::NotFound);
     }
     assert_eq!(site.loads(), ["10", "x"]);
-    assert!(lifecycle.engine().all_models_ready() && lifecycle.would_load("unasked") && !lifecycle.would_load("broken"));
+    assert!(
+        lifecycle.engine().all_models_ready() && lifecycle.would_load("unasked") && !lifecycle.would_load("broken")
+    );
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ mod tensor_serde;
 
 pub use error::ProtocolError;
 pub use infer::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, RequestedOutput};
-pub use larissa_tensor::{DataType, Tensor};
+pub use larissa_tensor::{DataType, Element, Tensor, TensorError, bf16, f16};
 pub use metadata::{ErrorBody, ModelMetadata, ServerMetadata, TensorMetadata};
 pub use parameters::{Parameter, Parameters};
 pub use repository::{IndexEntry, IndexRequest, LoadRequest, UnloadRequest};

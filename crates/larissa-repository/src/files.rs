@@ -6,14 +6,15 @@ use crate::tree::Held;
 /// A model's files on this machine. A copy from a store or an upload lasts until this and its clones are dropped.
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
-    model: String,
+    /// Not its name, since the same files may be served under another at the next start.
+    location: String,
     held: Arc<Held>,
     has_versions: bool,
 }
 
 impl ModelFiles {
-    pub(crate) fn new(model: &str, held: Held, has_versions: bool) -> Self {
-        Self { model: model.to_owned(), held: held.into(), has_versions }
+    pub(crate) fn new(location: &str, held: Held, has_versions: bool) -> Self {
+        Self { location: location.to_owned(), held: held.into(), has_versions }
     }
 
     /// The folder that the config's file names start from.
@@ -28,6 +29,6 @@ impl ModelFiles {
 
     /// Says that the model loaded, so that a store's cache keeps these files for the next start.
     pub fn remember(&self) {
-        self.held.snapshot.iter().for_each(|snapshot| snapshot.remember(&self.model));
+        self.held.snapshot.iter().for_each(|snapshot| snapshot.remember(&self.location));
     }
 }

@@ -85,7 +85,8 @@ impl ModelSource {
 
     /// Brings the files of the versions that should be live to this machine, unless they are here.
     pub fn fetch(&self) -> Result<ModelFiles, RepositoryError> {
-        Ok(ModelFiles::new(self.folder.name(), self.folder.tree.hold(&self.files)?, self.has_versions))
+        let location = self.folder.location();
+        Ok(ModelFiles::new(&location.to_string_lossy(), self.folder.tree.hold(&self.files)?, self.has_versions))
     }
 
     fn version_of(&self, file: &Object) -> Option<u64> {

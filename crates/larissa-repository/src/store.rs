@@ -38,7 +38,7 @@ pub trait Snapshot: Debug + Send + Sync + 'static {
     /// The folder that holds each file at its [`Object::path`].
     fn folder(&self) -> &Path;
 
-    /// Says that a model loaded from these files, so that they are kept in place of its earlier ones.
+    /// Says that the model at this address loaded from these files, so that they are kept in place of its earlier ones.
     fn remember(&self, model: &str) {
         _ = model;
     }

@@ -12,7 +12,8 @@ use tempfile::TempDir;
 /// Each model's name, and the file that its layout chose.
 fn found(root: &str, files: &[&str]) -> Vec<String> {
     let folder = empty_files(files);
-    let describe = |model: &ModelFolder| format!("{}:{}", model.name(), model.open().unwrap().model_file.unwrap_or_default());
+    let describe =
+        |model: &ModelFolder| format!("{}:{}", model.name(), model.open().unwrap().model_file.unwrap_or_default());
     Repository::new().path(folder.path().join(root)).models().unwrap().iter().map(describe).collect()
 }
 
@@ -61,7 +62,9 @@ fn a_loose_file_stays_a_model_when_a_folder_joins_it() {
 #[test]
 fn several_files_in_one_models_folder_need_a_choice() {
     let root = empty_files(&["config.pbtxt", "a.onnx", "b.onnx"]);
-    assert!(matches!(open(root.path()), Err(RepositoryError::Ambiguous { files, .. }) if files == ["a.onnx", "b.onnx"]));
+    assert!(
+        matches!(open(root.path()), Err(RepositoryError::Ambiguous { files, .. }) if files == ["a.onnx", "b.onnx"])
+    );
     write(&root.path().join("config.pbtxt"), "default_model_filename: 'b.onnx'");
     assert_eq!(open(root.path()).unwrap().model_file.unwrap(), "b.onnx");
 }

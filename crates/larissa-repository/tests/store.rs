@@ -50,7 +50,10 @@ impl Store for Shelf {
 fn fetched(name: &'static str, paths: &'static [&'static str]) -> Vec<String> {
     let shelf = Arc::new(Shelf { name, paths, fetched: Mutex::default() });
     let source = open_only(Repository::new().store(shelf.clone())).unwrap();
-    assert!(shelf.fetched.lock().unwrap().iter().all(|path| path.ends_with(".pbtxt")), "opening fetches the config alone");
+    assert!(
+        shelf.fetched.lock().unwrap().iter().all(|path| path.ends_with(".pbtxt")),
+        "opening fetches the config alone"
+    );
     source.fetch().unwrap();
     shelf.fetched.lock().unwrap().clone()
 }

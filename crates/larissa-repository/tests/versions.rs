@@ -11,7 +11,8 @@ fn with_config(config: &str) -> Result<ModelSource, RepositoryError> {
 }
 
 fn with_parameters(pairs: &[(&str, &str)]) -> ModelSource {
-    let line = |(key, value): &(_, _)| format!("parameters {{ key: 'larissa.{key}' value {{ string_value: '{value}' }} }}\n");
+    let line =
+        |(key, value): &(_, _)| format!("parameters {{ key: 'larissa.{key}' value {{ string_value: '{value}' }} }}\n");
     let config: String = pairs.iter().map(line).collect();
     with_config(&config).unwrap()
 }
@@ -68,7 +69,8 @@ fn wrong_routing_is_a_problem_at_its_line() {
 
 #[test]
 fn a_version_changes_with_its_own_files_and_the_shared_ones() {
-    let root = lay_out(&[("1/f", "a"), ("2/f", "a"), ("labels.txt", "a"), ("config.pbtxt", "version_policy { all {} }")]);
+    let root =
+        lay_out(&[("1/f", "a"), ("2/f", "a"), ("labels.txt", "a"), ("config.pbtxt", "version_policy { all {} }")]);
     let changed_by = |path: &str, contents: &str| {
         let before = open(&root).unwrap();
         write(&root.path().join(path), contents);

@@ -120,8 +120,10 @@ pub(crate) fn is_label(text: &str) -> bool {
 
 fn without_secrets(text: &str) -> String {
     let text = text.split('?').next().unwrap_or_default();
+    let is_revision =
+        |rest: &str| !rest.contains(':') && rest.find('/').is_some_and(|slash| Some(slash) < rest.find('@'));
     match (text.split_once("://"), text.rsplit_once('@')) {
-        (Some((scheme, rest)), Some((_, after))) if scheme != "hf" || rest.contains(':') => {
+        (Some((scheme, rest)), Some((_, after))) if scheme != "hf" || !is_revision(rest) => {
             format!("{scheme}://***@{after}")
         }
         _ => text.to_owned(),

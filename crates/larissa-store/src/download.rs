@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use larissa_repository::Object;
 
@@ -43,12 +44,12 @@ impl Download<'_> {
             (0..count(target)).map(move |index| (target, left, range(index * step)))
         }));
         let next = || ranges.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let failure = OnceLock::new();
+        let (failure, began) = (OnceLock::new(), Instant::now());
         let has_failed = || failure.get().is_some();
         let work = || {
             while let Some((target, left, range)) = next().filter(|_| !has_failed()) {
                 let outcome = network::catching(|| {
-                    self.copy(target, range, &has_failed)?;
+                    self.copy(target, range, began.elapsed(), &has_failed)?;
                     if left.fetch_sub(1, Ordering::AcqRel) == 1 { publish(target) } else { Ok(()) }
                 });
                 if let Err(fault) = outcome {
@@ -68,13 +69,19 @@ impl Download<'_> {
         failure.into_inner().map_or(Ok(()), Err)
     }
 
-    fn copy(&self, target: &Target<'_>, mut range: Range<u64>, has_failed: &dyn Fn() -> bool) -> Result<(), Fault> {
+    fn copy(
+        &self,
+        target: &Target<'_>,
+        mut range: Range<u64>,
+        spent: Duration,
+        has_failed: &dyn Fn() -> bool,
+    ) -> Result<(), Fault> {
         let Target { object, partial, .. } = target;
         let opened = File::options().write(true).create(true).truncate(false).open(partial);
         let mut file = opened.map_err(Error::cache(partial))?;
         file.seek(SeekFrom::Start(range.start)).map_err(Error::cache(partial))?;
         let remote = Object::new(format!("{}{}", self.base, object.path), object.size, &object.revision);
-        let mut retry = Retry::new(self.limits.first_delay);
+        let mut retry = Retry::new(self.limits.first_delay).protecting(spent);
         while !range.is_empty() {
             let outcome = self.source.read(&remote, range.clone()).and_then(|body| {
                 for chunk in body {

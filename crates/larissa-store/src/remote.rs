@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use larissa_repository::{Object, Snapshot, Store, StoreError};
 
-use crate::address::Address;
+use crate::address::{Address, Service};
 use crate::cache::Cache;
 use crate::download::{Download, Target};
 use crate::fault::{Fault, Kind};
@@ -41,6 +41,10 @@ impl Remote {
         let listing = listed.map_err(|fault| {
             self.list_error(fault.advise(&Kind::Passing, "check the address, the network and any proxy"))
         })?;
+        // A bucket may be filled later, but nobody waits for a path to appear on the Hub.
+        if listing.files.is_empty() && matches!(self.address.service, Service::Hub { .. }) {
+            return Err(self.list_error(Fault::lasting("there is no such file or folder in that repository")));
+        }
 
         let mut last = self.last_listing.lock().unwrap_or_else(PoisonError::into_inner);
         let is_new = |path: &String| last.as_ref().is_none_or(|seen| !seen.skipped.contains(path));

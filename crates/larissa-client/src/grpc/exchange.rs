@@ -13,9 +13,9 @@ use tonic::{Code, Streaming};
 use tonic_prost::ProstCodec;
 
 use super::Result;
+use super::channel::Channel;
 use crate::builder::Settings;
-use crate::connector::{self, Pool};
-use crate::{ClientError, Status};
+use crate::{ClientError, Status, connector};
 
 /// tonic panics on a deadline that its header cannot hold.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(99_999_999);
@@ -23,7 +23,7 @@ const LONGEST_DEADLINE: Duration = Duration::from_secs(99_999_999);
 pub(crate) struct Grpc {
     pub(super) settings: Arc<Settings>,
     metadata: MetadataMap,
-    channel: tonic::client::Grpc<Pool<tonic::body::Body>>,
+    channel: tonic::client::Grpc<Channel>,
 }
 
 impl Grpc {
@@ -33,7 +33,7 @@ impl Grpc {
             let wrong = |error| ClientError::setting(format_args!("header \"host\": {error}"));
             origin.authority = host.as_bytes().try_into().map_err(wrong)?;
         }
-        let channel = tonic::client::Grpc::with_origin(connector::pool(&settings)?, origin.uri()?)
+        let channel = tonic::client::Grpc::with_origin(Channel(connector::pool(&settings)?), origin.uri()?)
             .max_decoding_message_size(settings.max_response_bytes);
         Ok(Self { metadata: MetadataMap::from_headers(headers), channel, settings })
     }

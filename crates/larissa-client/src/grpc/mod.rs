@@ -1,5 +1,6 @@
 //! The calls over gRPC.
 
+mod channel;
 mod config;
 mod exchange;
 mod stream;

@@ -92,10 +92,14 @@ impl Rest {
         }
         let listed = match self.server_metadata().await {
             Ok(server) => server.extensions.iter().any(|name| name == "binary_tensor_data"),
-            // A server that is only busy is asked again at the next call.
-            Err(ClientError::Server { status: Status::Unavailable, .. }) => return Ok(false),
             // A proxy may pass on nothing but inference.
-            Err(ClientError::Server { .. } | ClientError::Response { .. } | ClientError::TooLarge { .. }) => false,
+            Err(ClientError::Server {
+                status: Status::NotFound | Status::Unimplemented | Status::PermissionDenied,
+                ..
+            })
+            | Err(ClientError::Response { .. } | ClientError::TooLarge { .. }) => false,
+            // Any other refusal may pass, so the next call asks again.
+            Err(ClientError::Server { .. }) => return Ok(false),
             Err(error) => return Err(error),
         };
         _ = self.binary_tensors.set(listed);

@@ -29,7 +29,8 @@ pub(super) struct Listing {
 #[derive(Default)]
 struct Told {
     notes: BTreeSet<String>,
-    faults: usize,
+    /// Without their digits, since a port or a request's id may differ at each try.
+    faults: BTreeSet<String>,
 }
 
 impl Catalog {
@@ -63,14 +64,16 @@ impl Catalog {
         let scan = self.repository.scan();
         scan.notes.iter().filter(|note| !told.notes.contains(*note)).for_each(|note| tracing::warn!("{note}"));
         let faults: Vec<_> = scan.errors.iter().chain(&scan.outages).map(ToString::to_string).collect();
+        let gist = |fault: &String| fault.replace(|c: char| c.is_ascii_digit(), "");
         if is_first {
             scan.outages.iter().for_each(|outage| tracing::warn!("serving from the cache: {outage}"));
-        } else if faults.len() > told.faults {
-            faults.iter().for_each(|fault| tracing::error!("the models being served stay as they are: {fault}"));
-        } else if faults.is_empty() && told.faults > 0 {
+        } else if faults.is_empty() && !told.faults.is_empty() {
             tracing::info!("the repository can be read again");
+        } else {
+            let news = faults.iter().filter(|fault| !told.faults.contains(&gist(fault)));
+            news.for_each(|fault| tracing::error!("the models being served stay as they are: {fault}"));
         }
-        *told = Told { notes: scan.notes.into_iter().collect(), faults: faults.len() };
+        *told = Told { notes: scan.notes.into_iter().collect(), faults: faults.iter().map(gist).collect() };
 
         let models = scan.models.into_iter().map(|folder| (folder.name().to_owned(), folder)).collect();
         let (fault, is_complete) = (faults.into_iter().next(), scan.errors.is_empty());

@@ -86,7 +86,7 @@ impl Snapshot for Held {
 
     fn remember(&self, model: &str) {
         if let Err(error) = self.record_for(model) {
-            tracing::warn!("Model {model:?} will need its store at the next start: {error}");
+            tracing::warn!("{model} will need its store at the next start: {error}");
         }
     }
 }

@@ -21,12 +21,14 @@ pub(crate) use self::answer::{accept, broken, host, read_listing};
 use crate::Error;
 use crate::environment::Environment;
 use crate::fault::Fault;
+use crate::retry::Retry;
 use crate::sources::Body;
 
 /// How long a server may be silent.
 pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(15);
 /// Off a cloud, nothing answers at a metadata service's address.
 const IDENTITY_TIMEOUT: Duration = Duration::from_secs(3);
+const IDENTITY_DELAY: Duration = Duration::from_millis(50);
 const MAX_REDIRECTS: usize = 10;
 
 /// Its methods wait, so they are for the threads of [`thread`] and [`on_own_thread`] only.
@@ -52,12 +54,15 @@ impl Network {
 
     /// Whether an identity that nobody asked for, such as the machine's own, is there to be had.
     pub(crate) fn finds<T>(&self, provider: &dyn CredentialProvider<Credential = T>) -> bool {
-        self.wait(async {
-            let answer = tokio::time::timeout(IDENTITY_TIMEOUT, provider.get_credential()).await;
-            Ok::<_, Fault>(answer.map_err(Fault::lasting)??)
-        })
-        .inspect_err(|fault| tracing::debug!("Found no identity on this machine: {fault}"))
-        .is_ok()
+        let ask = || {
+            self.wait(async {
+                let answer = tokio::time::timeout(IDENTITY_TIMEOUT, provider.get_credential()).await;
+                Ok::<_, Fault>(answer.map_err(Fault::lasting)??)
+            })
+        };
+        // Metadata services throttle machines that start together.
+        let found = Retry::new(IDENTITY_DELAY).run(ask);
+        found.inspect_err(|fault| tracing::debug!("Found no identity on this machine: {fault}")).is_ok()
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, url: &str, token: Option<&str>) -> Result<(T, HeaderMap), Fault> {

@@ -42,7 +42,7 @@ impl Cloud for Settings {
         let entry = Entry::find("as", address, environment)?;
         let variables =
             ["AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_KEY", "AZURE_STORAGE_AUTH_TYPE", "AZURE_STORAGE_CLIENT_ID"];
-        let (origin, [account, key, way, client], connection) = match &entry {
+        let (origin, [account, key, way, client], mut connection) = match &entry {
             Some(entry) => (
                 &*entry.origin,
                 entry.fields(["account_str", "account_key", "auth_type", "client_id"])?,
@@ -50,6 +50,11 @@ impl Cloud for Settings {
             ),
             None => ("AZURE_STORAGE_KEY", variables.map(|name| environment.text(name)), connection(environment)?),
         };
+        // A signature must not be sent to another account's endpoint.
+        if signature.is_some() && named.is_some() && connection.get("accountname") != named.as_ref() {
+            connection.clear();
+        }
+        let way = way.filter(|_| signature.is_none());
         let part = |name: &str| connection.get(name).cloned();
 
         // As in Triton, the credentials' account wins. An address with a signature has its own credentials.
@@ -78,8 +83,10 @@ impl Cloud for Settings {
             ("AZURE_STORAGE_SAS_TOKEN", Key::SasKey, environment.text("AZURE_STORAGE_SAS_TOKEN")),
         ];
         let secret = secrets.into_iter().find_map(|(origin, kind, value)| Some((origin, kind, value?)));
+        let may_need_application = way.as_deref().map_or(secret.is_none(), |way| way == "default");
+        let application = if may_need_application { application(environment)? } else { None };
         let machine = managed_identity(client, environment);
-        let identities = match (way.as_deref(), secret, application(environment)) {
+        let identities = match (way.as_deref(), secret, application) {
             _ if environment.is_anonymous()? => vec![unsigned(ANONYMOUS)],
             (None | Some("key"), Some((origin, kind, value)), _) => {
                 if kind == Key::AccessKey && AzureAccessKey::try_new(&value).is_err() {
@@ -151,16 +158,21 @@ fn connection(environment: &Environment) -> Result<HashMap<String, String>, Erro
 }
 
 /// A workload identity or a service principal.
-fn application(environment: &Environment) -> Option<Identity> {
-    let (name, proof) = environment.first(&["AZURE_CLIENT_SECRET", "AZURE_FEDERATED_TOKEN_FILE"])?;
+fn application(environment: &Environment) -> Result<Option<Identity>, Error> {
+    const CERTIFICATE: &str = "AZURE_CLIENT_CERTIFICATE_PATH";
+    let Some((name, proof)) = environment.first(&["AZURE_CLIENT_SECRET", "AZURE_FEDERATED_TOKEN_FILE"]) else {
+        let unsupported = |_| Err(Error::setting(CERTIFICATE, "it is not supported; use AZURE_CLIENT_SECRET"));
+        return environment.text(CERTIFICATE).map_or(Ok(None), unsupported);
+    };
+    let needed = |other| environment.text(other).ok_or_else(|| Error::setting(name, format!("needs {other}")));
     let mut options = vec![
         (if name == "AZURE_CLIENT_SECRET" { Key::ClientSecret } else { Key::FederatedTokenFile }, proof),
-        (Key::ClientId, environment.text("AZURE_CLIENT_ID")?),
-        (Key::AuthorityId, environment.text("AZURE_TENANT_ID")?),
+        (Key::ClientId, needed("AZURE_CLIENT_ID")?),
+        (Key::AuthorityId, needed("AZURE_TENANT_ID")?),
     ];
     let host = environment.text("AZURE_AUTHORITY_HOST");
     options.extend(host.map(|host| (Key::AuthorityHost, host.trim_end_matches('/').to_owned())));
-    Some((format!("AZURE_CLIENT_ID and {name}"), options))
+    Ok(Some((format!("AZURE_CLIENT_ID and {name}"), options)))
 }
 
 fn managed_identity(client: Option<String>, environment: &Environment) -> Identity {

@@ -34,7 +34,7 @@ pub(super) struct Google {
 
 enum Identity {
     Nobody(&'static str),
-    File { origin: String, json: String },
+    File { origin: String, json: String, is_user: bool },
     Machine,
 }
 
@@ -91,11 +91,15 @@ impl Google {
             .with_bucket_name(&self.address.bucket);
         let (client, origin) = match identity(&self.address, &self.environment)? {
             Identity::Nobody(origin) => (None, origin.to_owned()),
-            Identity::File { origin, json } => {
-                // `object_store` takes a user's credentials only as a file, and not with a byte order mark.
-                let mut copy = tempfile::NamedTempFile::new()?;
-                copy.write_all(json.as_bytes())?;
-                let store = builder.with_application_credentials(copy.path().to_string_lossy()).build();
+            Identity::File { origin, json, is_user } => {
+                let store = if is_user {
+                    // `object_store` takes a user's credentials only as a file, and not with a byte order mark.
+                    let mut copy = tempfile::NamedTempFile::new()?;
+                    copy.write_all(json.as_bytes())?;
+                    builder.with_application_credentials(copy.path().to_string_lossy()).build()
+                } else {
+                    builder.with_service_account_key(json).build()
+                };
                 let store =
                     store.map_err(|_| Error::setting(&origin, "a field or the private key is missing or bad"))?;
                 (Some(store.credentials().clone()), origin)
@@ -153,7 +157,9 @@ fn identity(address: &Address, environment: &Environment) -> Result<Identity, Er
     };
     let (origin, json) = (format!("the credentials in {}", path.display()), environment::read_text(&path)?);
     match serde_json::from_str::<serde_json::Value>(&json).unwrap_or_default()["type"].as_str() {
-        Some("service_account" | "authorized_user") => Ok(Identity::File { origin, json }),
+        Some(kind @ ("service_account" | "authorized_user")) => {
+            Ok(Identity::File { origin, json, is_user: kind == "authorized_user" })
+        }
         _ => Err(Error::setting(origin, "expected JSON whose type is service_account or authorized_user")),
     }
 }

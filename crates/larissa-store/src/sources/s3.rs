@@ -63,6 +63,11 @@ impl Cloud for Settings {
                 .map(|(name, url)| environment::endpoint(name, &url))
                 .transpose()?,
         };
+        let wants_fips = environment.is_on("AWS_USE_FIPS_ENDPOINT")?;
+        if endpoint.is_none() && (wants_fips || profile.get("services").is_some()) {
+            let name = if wants_fips { "AWS_USE_FIPS_ENDPOINT" } else { "`services` in the AWS profile" };
+            return Err(Error::setting(name, "it is not supported; give the endpoint in AWS_ENDPOINT_URL_S3"));
+        }
         let requester_pays = environment.text("AWS_REQUEST_PAYER").is_some_and(|payer| payer == "requester")
             || environment.is_on("AWS_REQUEST_PAYER")?;
         Ok(Self { bucket: address.bucket.clone(), endpoint, region, requester_pays, identity })
@@ -80,6 +85,7 @@ impl Cloud for Settings {
             .with_retry(no_retries())
             .with_bucket_name(self.bucket)
             .with_endpoint(self.endpoint.unwrap_or_else(|| format!("https://s3.{region}.{domain}")))
+            .with_config(Key::StsEndpoint, format!("https://sts.{region}.{domain}"))
             .with_region(region)
             .with_request_payer(self.requester_pays);
         let build = |(origin, options): Identity| {
@@ -99,6 +105,11 @@ fn usual_identity(profile: &Profile, environment: &Environment) -> Result<Identi
     let role = ["AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_SESSION_NAME"];
     if let Some(keys) = keys("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", variables.map(|it| environment.text(it)))? {
         return Ok(keys);
+    }
+    if let [(set, Some(_)), (unset, None)] | [(unset, None), (set, Some(_))] =
+        [role[0], role[1]].map(|name| (name, environment.text(name)))
+    {
+        return Err(Error::setting(set, format!("needs {unset}")));
     }
     if let Some(role) = web_identity("the role in AWS_ROLE_ARN", role.map(|it| environment.text(it)), environment)? {
         return Ok(role);

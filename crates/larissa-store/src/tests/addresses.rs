@@ -54,6 +54,7 @@ fn a_bad_address_is_explained() {
         ("as://account?sig=SECRET", "as://account/container/path"),
         ("as://example.com/c", "as://account/container/path"),
         ("hf://gpt2", "hf://owner/name"),
+        ("hf://hf_SECRET@o/n", "hf://***@o/n"),
         ("hf://o/n@", "hf://owner/name"),
         ("hf://o/n@%2E%2E", "hf://owner/name"),
     ] {

@@ -146,12 +146,31 @@ fn azure_credentials_are_found_in_order() {
 }
 
 #[test]
+fn a_signature_goes_to_its_own_account_whatever_else_is_set() {
+    let (mut fixture, other) = (Fixture::new(&[]), Server::start(|_| Answer::new(403, "")));
+    fixture.intercept(|_, _| Answer::new(200, "<EnumerationResults><Blobs/></EnumerationResults>"));
+    fixture.set(&[
+        ("AZURE_STORAGE_SERVICE_ENDPOINT", &fixture.server.url.clone()),
+        ("AZURE_STORAGE_CONNECTION_STRING", &format!("AccountName=other;AccountKey=a2V5;BlobEndpoint={}", other.url)),
+        ("AZURE_STORAGE_AUTH_TYPE", "other"),
+    ]);
+    assert_eq!(last_request(&fixture, "as://own/c?sig=mine").parameter("sig"), "mine");
+    assert_eq!(other.take().len(), 0);
+}
+
+#[test]
 fn settings_that_cannot_be_honoured_are_reported_at_once() {
     let triton = "TRITON_CLOUD_CREDENTIAL_PATH";
     for (address, variable, value, file, word) in [
         ("s3://b", "AWS_SECRET_ACCESS_KEY", "SECRET", "", "both a key id and a secret key"),
         ("s3://b", "AWS_PROFILE", "typo", "", "\"typo\""),
         ("s3://b", "AWS_CONFIG_FILE", "~/file", "[default]\ncredential_process = x SECRET", "credential_process"),
+        ("s3://b", "AWS_CONFIG_FILE", "~/file", "[default]\nservices = minio", "AWS_ENDPOINT_URL_S3"),
+        ("s3://b", "AWS_USE_FIPS_ENDPOINT", "true", "", "AWS_ENDPOINT_URL_S3"),
+        ("s3://b", "AWS_ROLE_ARN", "arn", "", "needs AWS_WEB_IDENTITY_TOKEN_FILE"),
+        ("s3://b", "AWS_WEB_IDENTITY_TOKEN_FILE", "~/file", "", "needs AWS_ROLE_ARN"),
+        ("as://a/c", "AZURE_CLIENT_SECRET", "SECRET", "", "needs AZURE_CLIENT_ID"),
+        ("as://a/c", "AZURE_CLIENT_CERTIFICATE_PATH", "~/file", "", "not supported"),
         ("s3://b", "AWS_REGION", "x/y", "", "region"),
         ("s3://b", "AWS_ENDPOINT_URL", "http://me:SECRET@host", "", "AWS_ENDPOINT_URL"),
         ("s3://b", "LARISSA_STORE_ANONYMOUS", "maybe", "", "true or false"),

@@ -133,5 +133,6 @@ pub(super) fn fails<T: Debug, E: Display + Debug>(outcome: Result<T, E>, words: 
     let error = outcome.unwrap_err();
     let message = error.to_string();
     assert!(words.iter().all(|word| message.contains(word)), "expected {words:?} in: {message}");
-    assert!(!format!("{error} {error:?}").contains("SECRET"), "{error:?}");
+    let shown = format!("{error} {error:?}").replace("AWS_SECRET_ACCESS_KEY", "").replace("AZURE_CLIENT_SECRET", "");
+    assert!(!shown.contains("SECRET"), "{error:?}");
 }

@@ -1,5 +1,6 @@
 //! One input of `larissa infer`, as it was typed.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -7,8 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use larissa_client::protocol::{InferRequest, Tensor, rest};
 use larissa_config::decode_text;
+use serde::de::IgnoredAny;
 
 use super::npy;
+use crate::terminal;
 
 pub(super) const STDIN: &str = "-";
 
@@ -33,7 +36,7 @@ impl Argument {
         };
         let (origin, bytes) = match source {
             STDIN => ("standard input", read_stdin()?),
-            _ if is_json(source) => ("the request", source.into()),
+            _ if is_json(source) && !Path::new(source).is_file() => ("the request", source.into()),
             _ => (source, read_file(source)?),
         };
         Ok(Self { name, value: Value::parse(bytes).with_context(|| format!("cannot read {origin}"))? })
@@ -48,10 +51,20 @@ impl Value {
         let text = decode_text(&bytes);
         match text.trim() {
             "" => bail!("it is empty"),
-            json if json.starts_with('{') => Ok(Self::Request(rest::decode_request(text.into(), None)?)),
+            json if json.starts_with('{') => {
+                report_unknown_keys(json);
+                Ok(Self::Request(rest::decode_request(text.into(), None)?))
+            }
             json if is_json(json) => Ok(Self::Json(text)),
             _ => bail!("it is neither JSON nor a .npy file"),
         }
+    }
+}
+
+fn report_unknown_keys(request: &str) {
+    let fields = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(request).unwrap_or_default();
+    for key in fields.keys().filter(|key| !["id", "parameters", "inputs", "outputs"].contains(&key.as_str())) {
+        terminal::warn(format_args!("warning: a request has no field {key:?}, so it is not sent"));
     }
 }
 

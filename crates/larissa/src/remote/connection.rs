@@ -16,17 +16,24 @@ pub(super) struct Connection {
     #[arg(short, long, global = true, env = "LARISSA_URL", hide_env_values = true, default_value = DEFAULT_URL)]
     #[arg(value_hint = ValueHint::Url)]
     url: String,
-    /// A header to send with every call; may repeat
-    #[arg(short = 'H', long = "header", global = true, value_name = "NAME: VALUE")]
-    headers: Vec<String>,
+    #[command(flatten)]
+    headers: Headers,
     /// How long to wait for each answer [default: no limit]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 }
 
+/// Not global, because clap would let those after a subcommand replace those before it.
+#[derive(clap::Args)]
+pub(super) struct Headers {
+    /// A header to send with every call; may repeat
+    #[arg(short = 'H', long, value_name = "NAME: VALUE", help_heading = "Server")]
+    header: Vec<String>,
+}
+
 impl Connection {
-    pub(super) fn run(&self, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
-        let client = self.client()?;
+    pub(super) fn run(&self, more: Option<&Headers>, work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+        let client = self.client(more)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(work(&client));
         // A name lookup that has outlived its timeout must not hold up the exit.
@@ -37,9 +44,9 @@ impl Connection {
         })
     }
 
-    fn client(&self) -> Result<Client> {
-        let mut builder = Client::builder(&self.url);
-        for header in &self.headers {
+    fn client(&self, more: Option<&Headers>) -> Result<Client> {
+        let mut builder = Client::builder(if self.url.is_empty() { DEFAULT_URL } else { &self.url });
+        for header in [&self.headers].into_iter().chain(more).flat_map(|headers| &headers.header) {
             // The text is not quoted, since it may be a token.
             let (name, value) = header.split_once(':').context("--header has no colon; write it as 'NAME: VALUE'")?;
             builder = builder.header(name.trim(), value.trim());

@@ -13,8 +13,11 @@ pub(super) fn fit(tensor: Tensor, wanted: &TensorMetadata) -> Result<Tensor> {
         (given, wanted) if given == wanted => None,
         (DataType::Fp64, wanted) => cast(tensor.as_slice::<f64>()?, tensor.shape(), wanted)?,
         (DataType::Int64, wanted) => cast(tensor.as_slice::<i64>()?, tensor.shape(), wanted)?,
-        // NumPy has no such type.
-        (DataType::Fp32, DataType::Bf16) => cast(tensor.as_slice::<f32>()?, tensor.shape(), DataType::Bf16)?,
+        // NumPy has no such type, so nobody could round to it beforehand.
+        (DataType::Fp32, DataType::Bf16) => {
+            let rounded = tensor.as_slice::<f32>()?.iter().copied().map(bf16::from_f32).collect();
+            Some(Tensor::from_vec(tensor.shape(), rounded)?)
+        }
         _ => None,
     };
     let tensor = cast.unwrap_or(tensor);

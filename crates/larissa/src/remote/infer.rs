@@ -10,7 +10,7 @@ use larissa_client::protocol::{
     BinaryOutputs, DataType, InferRequest, InferResponse, ModelMetadata, NamedTensor, RequestedOutput, Tensor,
     TensorMetadata, rest,
 };
-use larissa_client::{Client, ClientError, ModelRef, Status};
+use larissa_client::{Client, ClientError, ModelRef};
 
 use super::argument::{Argument, STDIN, Value};
 use super::connection::Connection;
@@ -59,7 +59,7 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     if let Some(folder) = &flags.save {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    flags.connection.run(async |client| {
+    flags.connection.run(None, async |client| {
         let response =
             infer(client, flags, arguments).await.with_context(|| format!("cannot run {:?}", flags.model))?;
         if let Some(folder) = &flags.save {
@@ -73,12 +73,25 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
 async fn infer(client: &Client, flags: &Flags, arguments: Vec<Argument>) -> Result<InferResponse> {
     let model = ModelRef::new(&flags.model).version(flags.model_version.as_deref().unwrap_or_default());
     let is_whole = matches!(arguments[..], [Argument { value: Value::Request(_), .. }]);
-    let metadata =
-        if is_whole && flags.top.is_none() { ModelMetadata::default() } else { describe(client, model).await? };
+    let is_typed = |argument: &Argument| argument.name.is_some() && matches!(argument.value, Value::Array(_));
+    let can_do_without =
+        (is_whole || arguments.iter().all(is_typed)) && (flags.top.is_none() || !flags.outputs.is_empty());
+    let metadata = match is_whole && flags.top.is_none() {
+        true => ModelMetadata::default(),
+        // A server may run a model and yet not describe it.
+        false => match client.model_metadata(model).await {
+            Err(ClientError::Server { .. } | ClientError::Response { .. }) if can_do_without => {
+                ModelMetadata::default()
+            }
+            described => described?,
+        },
+    };
 
     let mut request = assemble(arguments, &metadata.inputs)?;
     if !flags.outputs.is_empty() {
-        request.outputs = flags.outputs.iter().map(RequestedOutput::new).collect();
+        let written = |name: &String| request.outputs.iter().find(|output| output.name == *name).cloned();
+        let chosen = flags.outputs.iter().map(|name| written(name).unwrap_or_else(|| RequestedOutput::new(name)));
+        request.outputs = chosen.collect();
     }
     let Some(classes) = flags.top else { return Ok(client.infer(model, request).await?) };
 
@@ -87,22 +100,14 @@ async fn infer(client: &Client, flags: &Flags, arguments: Vec<Argument>) -> Resu
         request.outputs = metadata.outputs.iter().map(|output| RequestedOutput::new(&output.name)).collect();
     }
     for output in &mut request.outputs {
+        let is_text = |declared: &TensorMetadata| declared.name == output.name && declared.datatype == DataType::Bytes;
+        ensure!(!metadata.outputs.iter().any(is_text), "--top needs scores, but output {:?} is BYTES", output.name);
         output.parameters.insert("classification".into(), i64::from(classes).into());
     }
     let response = client.infer(model, request).await?;
     let is_classified = response.outputs.iter().all(|output| output.tensor.datatype() == DataType::Bytes);
     ensure!(is_classified, "the server ignored --top; it does not have the classification extension");
     Ok(response)
-}
-
-/// Empty where a server runs a model but will not describe it, since a .npy file needs no description.
-async fn describe(client: &Client, model: ModelRef<'_>) -> Result<ModelMetadata, ClientError> {
-    match client.model_metadata(model).await {
-        Err(error) if matches!(error.status(), Status::PermissionDenied | Status::Unimplemented) => {
-            Ok(ModelMetadata::default())
-        }
-        other => other,
-    }
 }
 
 fn assemble(arguments: Vec<Argument>, declared: &[TensorMetadata]) -> Result<InferRequest> {

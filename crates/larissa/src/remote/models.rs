@@ -7,7 +7,7 @@ use clap::ValueHint;
 use larissa_client::protocol::{IndexEntry, IndexRequest, UnloadRequest};
 use larissa_client::{Client, ClientError, Status};
 
-use super::connection::Connection;
+use super::connection::{Connection, Headers};
 use super::{output, upload};
 use crate::terminal;
 
@@ -34,6 +34,8 @@ enum Action {
         /// Upload this model folder, which holds numbered version folders, in place of the server's files
         #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
         from: Option<PathBuf>,
+        #[command(flatten)]
+        headers: Headers,
     },
     /// Unload a model
     Unload {
@@ -42,20 +44,23 @@ enum Action {
         /// Also unload the models that were loaded for its sake
         #[arg(long)]
         dependents: bool,
+        #[command(flatten)]
+        headers: Headers,
     },
 }
 
 pub(crate) fn run(flags: &Flags) -> Result<()> {
-    flags.connection.run(async |client| match &flags.action {
+    let headers = flags.action.as_ref().map(|(Action::Load { headers, .. } | Action::Unload { headers, .. })| headers);
+    flags.connection.run(headers, async |client| match &flags.action {
         None => list(client, flags.json).await,
         Some(_) if flags.json => bail!("--json applies only to the list of models"),
-        Some(Action::Load { name, config, from }) => {
+        Some(Action::Load { name, config, from, .. }) => {
             let request = upload::request(config.as_deref(), from.as_deref())?;
             client.load(name, request).await.with_context(|| format!("cannot load {name:?}"))?;
             terminal::print(format_args!("loaded {}", terminal::as_text(name, "")));
             Ok(())
         }
-        Some(Action::Unload { name, dependents }) => unload(client, name, *dependents).await,
+        Some(Action::Unload { name, dependents, .. }) => unload(client, name, *dependents).await,
     })
 }
 

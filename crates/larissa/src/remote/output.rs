@@ -34,7 +34,8 @@ pub(super) fn print_json(json: &str) -> Result<()> {
 pub(super) fn save(outputs: &[NamedTensor], folder: &Path) -> Result<()> {
     let mut taken = BTreeSet::new();
     for NamedTensor { name, tensor, .. } in outputs {
-        ensure!(taken.insert(name), "the answer has two outputs named {name:?}");
+        // Some file systems ignore letter case.
+        ensure!(taken.insert(name.to_lowercase()), "the answer has two outputs named like {name:?}; use --output");
         let path = folder.join(file_name(name));
         let saved = npy::write(tensor).and_then(|contents| Ok(fs::write(&path, contents)?));
         saved.with_context(|| format!("cannot save output {name:?} as {}", path.display()))?;

@@ -37,7 +37,8 @@ pub(super) fn request(config: Option<&Path>, folder: Option<&Path>) -> Result<Lo
 
 /// Hidden files are left out: they are version control's, or an editor's, or secrets.
 fn files_of(folder: &Path) -> Result<Vec<(String, DirEntry)>> {
-    let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_hidden =
+        |entry: &DirEntry| matches!(entry.file_name().as_encoded_bytes(), [b'.', ..] | b"__pycache__" | b"__MACOSX");
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).min_depth(1).follow_links(true).into_iter().filter_entry(|e| !is_hidden(e)) {
         let entry = entry?;
