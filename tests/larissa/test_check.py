@@ -35,7 +35,7 @@ def test_every_problem_of_every_model_is_found_in_one_run(check):
     table = "table = Constant<value = int32[0] {}>() Y = Gather(table, X)"
     models = [
         identity("many", dims=[3], max_batch=4).with_config(many),
-        identity("syntax").with_config("max_batchsize: 1\ninput { dims: [1 }\nbackend: onnxruntime"),
+        identity("syntax").with_config("max_batchsize: 1\ninput { dims: [1, x] }\nbackend: onnxruntime"),
         identity("idle", config='parameters { key: "treads" value { string_value: "1" } }'),
         Model("empty", 'backend: "onnxruntime"', {"1/model.onxx": ""}),
         onnx_model("fails", [Port("X", "INT32", [1])], [Port("Y", "INT32", [1])], table),
@@ -53,7 +53,7 @@ def test_every_problem_of_every_model_is_found_in_one_run(check):
         ("many", 4, "TYPE_INT32 in the config, but TYPE_FP32 in the model"),
         ("many", 4, "absent.txt"),
         ("syntax", 1, "max_batch_size"),
-        ("syntax", 2, "}"),
+        ("syntax", 2, "`x`"),
         ("syntax", 3, "onnxruntime"),
         ("idle", 6, "treads"),
         ("empty", None, "model.onnx"),

@@ -79,8 +79,9 @@ def fake():
                 seen.append(self.headers)
                 self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 self.send_response(status)
+                self.send_header("Content-Length", str(len(body := json.dumps(answer).encode())))
                 self.end_headers()
-                self.wfile.write(json.dumps(answer).encode())
+                self.wfile.write(body)
 
             do_GET = do_POST
 

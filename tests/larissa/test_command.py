@@ -183,7 +183,7 @@ def test_config_prints_a_parse_or_an_error(larissa, tmp_path):
         "input": [{"data_type": "TYPE_FP32", "dims": ["-1"], "name": "a"}],
         "max_batch_size": 2,
     }
-    assert larissa("config", tmp_path).stdout.startswith('max_batch_size: 2\ninput {\n  name: "a"\n')
+    assert larissa("config", file).stdout.startswith('max_batch_size: 2\ninput {\n  name: "a"\n')
     file.write_text("\nbakend: 'x'")
     result = larissa("config", file)
     assert (result.returncode, result.stdout) == (1, "")

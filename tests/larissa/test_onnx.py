@@ -111,6 +111,17 @@ def test_external_data(launch, tmp_path, folder):
     assert launch([Model("m", None, files)]).http.infer("m", {"X": f32([[1] * 64])}) == {"Y": [[2] * 64]}
 
 
+def test_external_data_that_is_short_or_outside_the_folder_fails_the_model(larissa, tmp_path):
+    model = linear(64)
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True, location="weights.bin")
+    weights = (tmp_path / "weights.bin").read_bytes()
+    packed("short", model).with_files({"1/weights.bin": weights[:100]}).write(tmp_path / "models")
+    model.graph.initializer[0].external_data[0].value = "../weights.bin"
+    packed("outside", model).with_files({"weights.bin": weights, "1/notes.txt": ""}).write(tmp_path / "models")
+    said = larissa("check", tmp_path / "models").stdout
+    assert 'error: model "short"' in said and 'error: model "outside"' in said
+
+
 def test_instances_share_their_weights(launch):
     model = linear(4096)
 

@@ -191,7 +191,9 @@ def test_a_model_after_more_than_a_page_of_objects_is_found(bucket):
 
 def test_odd_names_stay_in_the_cache_and_do_not_stop_the_rest(bucket, cache, tmp_path):
     good = ["a b+c&d%2e#?.txt", "日本語"]
-    bad = ["../../../../escaped", "x//escaped", "x\\escaped", "escaped" + "n" * 300]
+    # Google's emulator cannot hold a name that climbs out of its bucket.
+    climb = "../" * (3 if isinstance(bucket.emulator, Google) else 9)
+    bad = [f"{climb}escaped", "x//escaped", "x\\escaped", "escaped" + "n" * 300]
     for name in good + bad:
         bucket.put(f"models/m/1/{name}", name.encode())
     if not isinstance(bucket.emulator, Google):  # That emulator cannot hold a folder marker.

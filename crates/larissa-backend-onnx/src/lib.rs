@@ -20,6 +20,7 @@ mod backend;
 mod cuda;
 mod datatype;
 mod environment;
+mod external;
 #[allow(unsafe_code)]
 mod ffi;
 mod model;

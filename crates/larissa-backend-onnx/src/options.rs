@@ -10,9 +10,11 @@ use ort::logging::LogLevel;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::session::{RunOptions, Session};
 
-use crate::ThreadPools;
+use crate::{ThreadPools, external, ffi};
 
 const ARENA_SHRINKAGE: &str = "memory.enable_memory_arena_shrinkage";
+/// Has the runtime keep pointers to the weights that it is given.
+const KEEP_MAPPED: &str = "session.use_external_initializer_file_buffers_directly";
 
 pub(crate) struct Options {
     level: GraphOptimizationLevel,
@@ -61,6 +63,9 @@ impl Options {
         file: &Path,
         gpu: Option<ExecutionProviderDispatch>,
     ) -> ort::Result<Session> {
+        // A GPU gets its own copy in any case.
+        let copies_weights =
+            gpu.is_none() && self.session_entries.iter().all(|(key, on)| key != KEEP_MAPPED || on == "0");
         let cpu = ort::ep::CPU::default().with_arena_allocator(self.arena).build();
         let mut builder = Session::builder(environment)?
             .with_optimization_level(self.level)?
@@ -81,7 +86,8 @@ impl Options {
         for library in &self.operator_libraries {
             builder = builder.with_operator_library(library)?;
         }
-        builder.commit_from_file(file)
+        let weights = copies_weights.then(|| external::weight_files(file)).flatten();
+        ffi::commit_with_weights(builder, file, weights.unwrap_or_default())
     }
 
     pub(crate) fn for_runs(&self) -> ort::Result<RunOptions> {

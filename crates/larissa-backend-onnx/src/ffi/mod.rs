@@ -3,6 +3,7 @@
 
 mod binding;
 mod value;
+mod weights;
 
 use std::ffi::CStr;
 use std::path::Path;
@@ -14,6 +15,7 @@ use ort::session::RunOptions;
 use ort::{AsPointer, Result};
 
 use self::value::Value;
+pub(crate) use self::weights::commit_with_weights;
 use crate::session::Loaded;
 
 /// Calls a function of the C API that returns a status. The caller answers for the arguments.
