@@ -76,8 +76,13 @@ def serve(program, root):
     log = root / "server.log"
     with log.open("wb") as sink:
         process = subprocess.Popen(
-            argv, cwd=root, env=dict(os.environ, ORT_DISABLE_TELEMETRY="1"), stdin=subprocess.DEVNULL,
-            stdout=sink, stderr=subprocess.STDOUT, start_new_session=True,
+            argv,
+            cwd=root,
+            env=dict(os.environ, ORT_DISABLE_TELEMETRY="1"),
+            stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
     try:
         url, deadline = f"http://127.0.0.1:{ports['http']}", time.monotonic() + 120

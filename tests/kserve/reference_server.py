@@ -16,11 +16,12 @@ options = parser.parse_args()
 del sys.argv[1:]  # kserve reads the command line when it is imported
 
 import grpc.aio
-import kserve
 import numpy as np
 import onnxruntime
 import uvicorn
 from kserve.errors import InvalidInput
+
+import kserve
 
 DATATYPES = {"tensor(float)": "FP32", "tensor(int64)": "INT64", "tensor(bool)": "BOOL", "tensor(string)": "BYTES"}
 
@@ -44,9 +45,7 @@ def listen_only_where_asked():
 class OnnxModel(kserve.Model):
     def __init__(self, folder):
         super().__init__(folder.name)
-        self.session = onnxruntime.InferenceSession(
-            folder / "1" / "model.onnx", providers=["CPUExecutionProvider"]
-        )
+        self.session = onnxruntime.InferenceSession(folder / "1" / "model.onnx", providers=["CPUExecutionProvider"])
         self.ready = True
 
     @staticmethod
@@ -80,8 +79,11 @@ class OnnxModel(kserve.Model):
             output.set_data_from_numpy(array, binary_data=payload.use_binary_outputs)
             outputs.append(output)
         return kserve.InferResponse(
-            payload.id or "unnamed", self.name, outputs,
-            use_binary_outputs=payload.use_binary_outputs, requested_outputs=payload.request_outputs,
+            payload.id or "unnamed",
+            self.name,
+            outputs,
+            use_binary_outputs=payload.use_binary_outputs,
+            requested_outputs=payload.request_outputs,
         )
 
 

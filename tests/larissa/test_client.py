@@ -253,7 +253,11 @@ def test_a_servers_text_stays_text(larissa, fake, tmp_path):
     index = [{"name": odd, "version": odd, "state": odd, "reason": odd}]
     as_json = larissa(fake(index)[0], "models", "--json")
     assert json.loads(as_json) == index
-    for printed in (as_json, larissa(fake(index)[0], "models"), larissa(fake({"error": odd}, 500)[0], "models", fails=[])):
+    for printed in (
+        as_json,
+        larissa(fake(index)[0], "models"),
+        larissa(fake({"error": odd}, 500)[0], "models", fails=[]),
+    ):
         assert printed.replace("\n", "").isprintable()
 
     names = ["../up", str(tmp_path / "root"), "..", "a/b", "a%2Fb", odd]

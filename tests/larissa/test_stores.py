@@ -191,13 +191,12 @@ def test_a_model_after_more_than_a_page_of_objects_is_found(bucket):
 
 def test_odd_names_stay_in_the_cache_and_do_not_stop_the_rest(bucket, cache, tmp_path):
     good = ["a b+c&d%2e#?.txt", "日本語"]
-    # Google's emulator cannot hold a name that climbs out of its bucket.
-    climb = "../" * (3 if isinstance(bucket.emulator, Google) else 9)
-    bad = [f"{climb}escaped", "x//escaped", "x\\escaped", "escaped" + "n" * 300]
+    bad = ["x//escaped", "x\\escaped", "escaped" + "n" * 300]
+    if not isinstance(bucket.emulator, Google):  # That emulator can hold neither `..` nor a folder marker.
+        bad.append("../" * 9 + "escaped")
+        bucket.put("models/m/1/", b"")
     for name in good + bad:
         bucket.put(f"models/m/1/{name}", name.encode())
-    if not isinstance(bucket.emulator, Google):  # That emulator cannot hold a folder marker.
-        bucket.put("models/m/1/", b"")
     server = bucket.serve()
     assert added(server) == 10
     for name in good:

@@ -77,6 +77,8 @@ pub(crate) struct Connector {
     limit: Duration,
 }
 
+// Without TLS, the dialer's error is of another type.
+#[allow(clippy::needless_question_mark)]
 impl Service<Uri> for Connector {
     type Response = <Dialer as Service<Uri>>::Response;
     type Error = Box<dyn Error + Send + Sync>;
