@@ -23,6 +23,10 @@ pub enum ErrorKind {
     Internal,
     /// Nobody's, and a later try may work: 503, `UNAVAILABLE`.
     Unavailable,
+    /// The request names something that is not there: 404, `NOT_FOUND`.
+    NotFound,
+    /// The request asks for something that the model does not do: 501, `UNIMPLEMENTED`.
+    Unsupported,
     /// The model's process died or hung: 500, `INTERNAL`. The batch's requests are not run again.
     Crashed,
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Backend`] loads a [`Model`], which holds the weights. A model makes [`Instance`]s, each of which runs one
 //! [`Batch`] at a time on a thread of its own. The engine checks requests, batches them and checks the outputs, so a
-//! backend only computes.
+//! backend only computes. One that needs each request by itself, or answers many times, uses [`per_call`].
 //!
 //! ```
 //! use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext, Model};
@@ -39,21 +39,26 @@
 //! ```
 
 mod batch;
+mod call;
 mod context;
 mod device;
 mod error;
 pub mod kit;
+mod responder;
 mod signature;
 
 use std::path::Path;
 
 pub use batch::Batch;
+pub use call::{Call, Response, SequenceId, SequenceStep, per_call};
 pub use context::{InstanceContext, LoadContext};
 pub use device::Device;
 pub use error::{BackendError, ErrorKind, catch_panic};
 pub use larissa_config as config;
+use larissa_config::ModelConfig;
 pub use larissa_tensor as tensor;
 use larissa_tensor::TensorMap;
+pub use responder::{Cancellation, Cancelled, Delivery, Receipt, Responder};
 pub use signature::{Need, Signature, TensorSpec};
 
 /// A kind of model, such as ONNX.
@@ -87,6 +92,15 @@ pub trait Backend: Send + Sync + 'static {
         1
     }
 
+    /// The configs of steps to put around a model that has no config, and last of the ensemble that joins them.
+    ///
+    /// `model` is the completed config, of any backend. The steps load from the same folder, and only the ensemble can
+    /// call them. It is served under the model's name and `-pipeline`.
+    fn pipeline(&self, model: &ModelConfig, version_folder: &Path) -> Result<Vec<ModelConfig>, BackendError> {
+        _ = (model, version_folder);
+        Ok(Vec::new())
+    }
+
     /// Reads one version of a model onto one device. Several may be loading at once.
     fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError>;
 }
@@ -117,5 +131,17 @@ pub trait Instance {
     /// Whether it reads [`Batch::pieces`] into buffers of its own, so that the engine need not merge them first.
     fn gathers_inputs(&self) -> bool {
         false
+    }
+
+    /// Whether the engine should call [`answer`](Self::answer) in place of [`run`](Self::run).
+    fn takes_calls(&self) -> bool {
+        false
+    }
+
+    /// Takes a batch request by request. It gets the next batch once this returns, and may go on responding after that.
+    fn answer(&mut self, calls: Vec<Call>) {
+        for Call { inputs, wanted_outputs, responder, .. } in calls {
+            responder.finish(self.run(&Batch::new(inputs, wanted_outputs)).map(Response::from));
+        }
     }
 }

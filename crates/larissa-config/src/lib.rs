@@ -23,6 +23,7 @@ mod file;
 mod parser;
 mod reflect;
 mod schema;
+mod sequence_tensors;
 mod suggest;
 mod text;
 mod validate;

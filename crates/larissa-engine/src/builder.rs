@@ -1,7 +1,11 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use larissa_backend::{Backend, Device};
-use larissa_scheduler::BatchingOptions;
+use larissa_scheduler::{BatchingOptions, RateLimiter};
 
 use crate::Engine;
+use crate::cache::Cache;
 
 /// Chooses an [`Engine`]'s backends and defaults.
 pub struct EngineBuilder {
@@ -17,6 +21,10 @@ pub(crate) struct Settings {
     pub(crate) cpus: usize,
     pub(crate) recent_latencies: usize,
     pub(crate) load_retries: u32,
+    pub(crate) cache: Option<Arc<Cache>>,
+    pub(crate) limiter: Option<RateLimiter>,
+    /// The units of each resource on one GPU, or with `None` on any device.
+    pub(crate) resources: BTreeMap<(String, Option<u32>), u64>,
 }
 
 impl EngineBuilder {
@@ -30,6 +38,9 @@ impl EngineBuilder {
             cpus: std::thread::available_parallelism().map_or(1, usize::from),
             recent_latencies: 0,
             load_retries: 0,
+            cache: None,
+            limiter: None,
+            resources: BTreeMap::new(),
         };
         Self { settings }
     }
@@ -88,8 +99,28 @@ impl EngineBuilder {
         self
     }
 
+    /// Keeps up to this many bytes of responses, for the models whose config has `response_cache`. None by default.
+    pub fn response_cache(mut self, bytes: usize) -> Self {
+        self.settings.cache = (bytes > 0).then(|| Arc::new(Cache::new(bytes)));
+        self
+    }
+
+    /// Whether instances wait for the resources that their group's `rate_limiter` names. Off by default.
+    pub fn rate_limit(mut self, on: bool) -> Self {
+        self.settings.limiter = on.then(RateLimiter::new);
+        self
+    }
+
+    /// How many units of a resource there are on one GPU, or with `None` on each device or in all.
+    ///
+    /// By default there are as many as the neediest instance asks for.
+    pub fn resource(mut self, name: impl Into<String>, units: u64, gpu: Option<u32>) -> Self {
+        self.settings.resources.insert((name.into(), gpu), units);
+        self
+    }
+
     /// An engine with no models yet.
     pub fn build(self) -> Engine {
-        Engine::new(self.settings)
+        Engine::new(self.settings.into())
     }
 }

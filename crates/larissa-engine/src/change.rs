@@ -1,12 +1,14 @@
 //! Changes to what an engine serves. Each is made in one step, by the thread whose turn it is.
 
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use larissa_repository::{ModelFolder, ModelSource};
+use larissa_repository::{ModelFolder, ModelSource, Routing};
 
 use crate::check::distinct;
-use crate::load::{Loader, discard};
-use crate::table::Turn;
+use crate::load::{Loader, PIPELINE_SUFFIX, discard};
+use crate::table::{Slot, Turn};
 use crate::{Engine, LoadError, Model};
 
 impl Engine {
@@ -30,16 +32,23 @@ impl Engine {
 
     fn swap_in(&self, name: &str, source: &ModelSource) -> Result<(Vec<Model>, bool), LoadError> {
         let live = self.versions(name).unwrap_or_default();
-        let mut loader = Loader::new(name, source, &self.shared.settings, false);
+        let mut loader = Loader::new(name, source, self, false);
         let loaded = loader.load(&live);
+        let pipeline = loaded.as_ref().ok().map(|(models, files)| loader.pipeline(models, &live, files));
         distinct(loader.findings).iter().for_each(|finding| tracing::warn!("model {name:?}: {finding}"));
         let (models, files) = loaded?;
         if !live.is_empty() && !source.is_current() {
             discard(models, &live);
             return Err(LoadError::Changed);
         }
-        let replaced = self.write().entry(name.to_owned()).or_default().serve(models.clone(), &source.routing);
+        let mut slots = self.write();
+        let mut replaced = slots.entry(name.to_owned()).or_default().serve(models.clone(), &source.routing);
         let changed = !replaced.is_empty() || models.len() != live.len();
+        if changed {
+            replaced.extend(set_pipeline(&mut slots, name, pipeline.flatten()));
+        }
+        drop(slots);
+        self.shared.changes.fetch_add(1, Ordering::Relaxed);
         self.retire(replaced);
         if self.is_draining() {
             models.iter().for_each(Model::hurry_to_exit);
@@ -49,8 +58,11 @@ impl Engine {
     }
 
     pub(crate) fn withdraw(&self, turn: &Turn<'_>) -> bool {
-        let versions = self.write().get_mut(turn.name).map(|slot| slot.unload()).unwrap_or_default();
+        let mut slots = self.write();
+        let mut versions = slots.get_mut(turn.name).map(|slot| slot.unload()).unwrap_or_default();
         let was_serving = !versions.is_empty();
+        versions.extend(set_pipeline(&mut slots, turn.name, None));
+        drop(slots);
         self.retire(versions);
         was_serving
     }
@@ -81,9 +93,25 @@ impl Engine {
         let Some(slot) = slots.get_mut(name).filter(|slot| slot.versions().iter().all(Model::is_idle)) else {
             return false;
         };
-        let versions = slot.unload();
+        let mut versions = slot.unload();
+        versions.extend(set_pipeline(&mut slots, name, None));
         drop(slots);
         versions.into_iter().for_each(|model| model.retire().stop());
         true
     }
+}
+
+/// Returns the one that was there. A model that has that name of its own keeps it.
+fn set_pipeline(slots: &mut BTreeMap<String, Slot>, owner: &str, pipeline: Option<Model>) -> Vec<Model> {
+    let name = format!("{owner}{PIPELINE_SUFFIX}");
+    if slots.get(&name).is_some_and(|slot| !slot.is_pipeline) {
+        return pipeline.into_iter().collect();
+    }
+    let earlier = slots.remove(&name).map(|mut slot| slot.unload()).unwrap_or_default();
+    if let Some(pipeline) = pipeline {
+        let slot = slots.entry(name).or_default();
+        slot.serve(vec![pipeline], &Routing::default());
+        slot.is_pipeline = true;
+    }
+    earlier
 }

@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use larissa_config::closest;
@@ -9,7 +9,7 @@ use crate::builder::Settings;
 use crate::serve::Remains;
 use crate::sync::lock;
 use crate::table::{Slot, Turns};
-use crate::{EngineBuilder, Error, ErrorKind, Finding, LoadError, Model, ModelStatus, check};
+use crate::{EngineBuilder, Error, ErrorKind, Finding, Lifecycle, LoadError, Model, ModelState, ModelStatus, check};
 
 /// The models being served. Clones share them.
 #[derive(Clone)]
@@ -18,11 +18,13 @@ pub struct Engine {
 }
 
 pub(crate) struct Shared {
-    pub(crate) settings: Settings,
+    pub(crate) settings: Arc<Settings>,
     pub(crate) turns: Turns,
     models: RwLock<BTreeMap<String, Slot>>,
     retired: Mutex<Vec<Remains>>,
     draining: AtomicBool,
+    /// Counts the changes to what is served, any of which may change an ensemble's answers.
+    pub(crate) changes: AtomicU64,
 }
 
 impl Engine {
@@ -31,15 +33,20 @@ impl Engine {
         EngineBuilder::new()
     }
 
-    pub(crate) fn new(settings: Settings) -> Self {
-        let (turns, models, retired, draining) = Default::default();
-        Self { shared: Arc::new(Shared { settings, turns, models, retired, draining }) }
+    pub(crate) fn new(settings: Arc<Settings>) -> Self {
+        let (turns, models, retired, draining, changes) = Default::default();
+        Self { shared: Arc::new(Shared { settings, turns, models, retired, draining, changes }) }
+    }
+
+    /// An engine with the same backends and settings, and no models.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::new(Arc::clone(&self.shared.settings))
     }
 
     /// Loads and warms up the versions that a model's config selects, then serves them. Blocks until that is done.
     ///
     /// A version whose files and config have not changed is kept as it is. Those that are replaced finish the requests
-    /// they have. If the load fails, they stay.
+    /// they have. If the load fails, they stay. The steps of an ensemble must be loaded first.
     pub fn load(&self, folder: &ModelFolder) -> Result<(), LoadError> {
         let turn = self.shared.turns.take(folder.name());
         self.require(&turn);
@@ -52,8 +59,14 @@ impl Engine {
     }
 
     /// Loads a model without serving it, runs a generated request on each version, and lists all that is wrong.
-    pub fn check(&self, folder: &ModelFolder) -> Vec<Finding> {
-        check::check(folder, &self.shared.settings)
+    ///
+    /// The models that it needs, such as an ensemble's steps, are taken from `others`, and unloaded afterwards.
+    pub fn check(&self, folder: &ModelFolder, others: &[ModelFolder]) -> Vec<Finding> {
+        let scratch = Lifecycle::scratch(self, others);
+        scratch.load_steps_quietly(folder);
+        let findings = check::check(folder, scratch.engine());
+        scratch.engine().shut_down();
+        findings
     }
 
     /// The version that should answer a request, by its number or its name.
@@ -80,7 +93,14 @@ impl Engine {
 
     /// A row for each version that is served or was unloaded, and for each model that is loading or failed, by name.
     pub fn statuses(&self) -> Vec<ModelStatus> {
-        self.read().iter().flat_map(|(name, slot)| slot.statuses(name)).collect()
+        let mut rows: Vec<_> = self.read().iter().flat_map(|(name, slot)| slot.statuses(name)).collect();
+        // An ensemble looks its steps up, which must not be done under the lock.
+        for row in rows.iter_mut().filter(|row| row.state == ModelState::Ready) {
+            if let Ok(Err(why)) = self.model(&row.name, row.version.as_deref()).map(|model| model.readiness()) {
+                row.state = ModelState::Incomplete(why.to_string());
+            }
+        }
+        rows
     }
 
     /// Whether every model has loaded, and could run a batch now.
@@ -111,6 +131,7 @@ impl Engine {
     }
 
     pub(crate) fn retire(&self, models: Vec<Model>) {
+        self.shared.changes.fetch_add(models.len() as u64, Ordering::Relaxed);
         let remains: Vec<_> = models.into_iter().map(Model::retire).collect();
         let mut retired = lock(&self.shared.retired);
         retired.retain(|earlier| !earlier.is_gone());

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Unavailable,
     /// The request's own deadline passed while it was queued.
     DeadlineExceeded,
+    /// The model cannot be used in this way, as when one answer is asked of a decoupled model.
+    Unsupported,
     /// The model failed.
     Internal,
 }
@@ -43,6 +45,8 @@ impl Error {
         let kind = match error.kind() {
             larissa_backend::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
             larissa_backend::ErrorKind::Unavailable => ErrorKind::Unavailable,
+            larissa_backend::ErrorKind::NotFound => ErrorKind::NotFound,
+            larissa_backend::ErrorKind::Unsupported => ErrorKind::Unsupported,
             _ => ErrorKind::Internal,
         };
         Self::new(kind, model, error)

@@ -20,10 +20,12 @@
 //! ```
 
 mod builder;
+mod cache;
 mod change;
 mod check;
 mod contract;
 mod engine;
+mod ensemble;
 mod error;
 mod lifecycle;
 mod load;
@@ -32,16 +34,18 @@ mod serve;
 mod statistics;
 mod sync;
 mod table;
+mod trace;
 
 pub use builder::EngineBuilder;
 pub use check::{Finding, Severity};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, LoadError};
-pub use larissa_backend::Device;
+pub use larissa_backend::{Device, Response, SequenceId, SequenceStep};
 pub use larissa_repository::{ModelFolder, Repository};
-pub use larissa_tensor::{DataType, Tensor, TensorMap};
+pub use larissa_tensor::{DataType, Parameter, Parameters, Tensor, TensorMap};
 pub use lifecycle::{ControlMode, Lifecycle, LifecycleBuilder, Overrides, StartError};
-pub use request::{Request, Response};
-pub use serve::{Model, Submission};
-pub use statistics::{ComputeTimings, FailureReason, Histogram, Latencies, Statistics, Timing};
+pub use request::Request;
+pub use serve::{Model, Responses, Submission};
+pub use statistics::{ComputeTimings, FailureReason, Histogram, Latencies, Stages, Statistics, Timing};
 pub use table::{ModelState, ModelStatus};
+pub use trace::{Span, Trace};

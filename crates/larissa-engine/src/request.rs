@@ -1,6 +1,9 @@
 use std::time::{Duration, Instant};
 
-use larissa_tensor::{Tensor, TensorMap};
+use larissa_backend::SequenceStep;
+use larissa_tensor::{Parameter, Parameters, Tensor};
+
+use crate::Trace;
 
 /// What to run a model on, and how urgently.
 #[derive(Clone, Debug, Default)]
@@ -8,6 +11,18 @@ pub struct Request {
     pub(crate) inputs: Vec<(String, Tensor)>,
     pub(crate) outputs: Vec<(String, Option<usize>)>,
     pub(crate) urgency: Urgency,
+    pub(crate) context: Context,
+}
+
+/// What goes along with a request to each step of an ensemble, and to a backend that takes calls.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
+    pub(crate) id: String,
+    pub(crate) parameters: Parameters,
+    pub(crate) sequence: Option<SequenceStep>,
+    pub(crate) trace: Option<Trace>,
+    /// How many ensembles it is inside.
+    pub(crate) depth: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,12 +73,28 @@ impl Request {
         self.urgency.deadline = deadline.into();
         self
     }
-}
 
-/// A model's answer to a [`Request`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Response {
-    /// The outputs asked for, in that order, or else all of them in the config's order.
-    pub outputs: TensorMap,
+    /// A name for it, which traces and some backends see.
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.context.id = id.into();
+        self
+    }
+
+    /// Adds a setting for the backend.
+    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<Parameter>) -> Self {
+        self.context.parameters.insert(name.into(), value.into());
+        self
+    }
+
+    /// Its place in a sequence, which a model with `sequence_batching` needs.
+    pub fn sequence(mut self, step: impl Into<Option<SequenceStep>>) -> Self {
+        self.context.sequence = step.into();
+        self
+    }
+
+    /// Reports its times, and those of each step if the model is an ensemble.
+    pub fn trace(mut self, trace: impl Into<Option<Trace>>) -> Self {
+        self.context.trace = trace.into();
+        self
+    }
 }

@@ -21,12 +21,17 @@ pub struct Statistics {
     pub failures: BTreeMap<FailureReason, Timing>,
     /// The last few requests answered, oldest first, if the engine was built to keep them.
     pub recent: VecDeque<Latencies>,
+    /// Requests answered from the response cache, and the time that took. They count as successes too.
+    pub cache_hits: Timing,
+    /// Requests answered after the cache was searched in vain, and the time spent searching and storing.
+    pub cache_misses: Timing,
+    pub(crate) rows: u64,
 }
 
 impl Statistics {
-    /// Rows answered.
+    /// Rows answered, apart from those from the cache.
     pub fn rows(&self) -> u64 {
-        self.batches.iter().map(|(&rows, stages)| rows as u64 * stages.infer.count).sum()
+        self.rows
     }
 
     /// Batches that succeeded.
@@ -40,26 +45,28 @@ impl Statistics {
         self.failures.values().fold(Timing::default(), add)
     }
 
-    pub(crate) fn record_batch(
-        &mut self,
-        rows: usize,
-        stages: &Stages,
-        arrivals: impl Iterator<Item = Instant>,
-        keep: usize,
-    ) {
-        let [input, infer, output] = stages.durations();
+    pub(crate) fn record_batch(&mut self, rows: usize, stages: &Stages) {
+        self.batches.entry(rows).or_default().add(stages.durations());
         self.last_inference = Some(SystemTime::now());
-        self.batches.entry(rows).or_default().add([input, infer, output]);
-        for arrived in arrivals {
-            let (total, queue) = (stages.finished - arrived, stages.started - arrived);
-            self.success.add(total);
-            self.queue.add(queue);
-            self.compute.add([input, infer, output]);
-            if keep > 0 {
-                self.recent.drain(..(self.recent.len() + 1).saturating_sub(keep));
-                self.recent.push_back(Latencies { finished: stages.finished, total, queue, input, infer, output });
-            }
+    }
+
+    pub(crate) fn record_success(&mut self, rows: usize, arrived: Instant, stages: &Stages, keep: usize) {
+        let [input, infer, output] = stages.durations();
+        let (total, queue) = (stages.finished - arrived, stages.started - arrived);
+        self.rows += rows as u64;
+        self.success.add(total);
+        self.queue.add(queue);
+        self.compute.add([input, infer, output]);
+        if keep > 0 {
+            self.recent.drain(..(self.recent.len() + 1).saturating_sub(keep));
+            self.recent.push_back(Latencies { finished: stages.finished, total, queue, input, infer, output });
         }
+    }
+
+    pub(crate) fn record_cache_hit(&mut self, took: Duration) {
+        self.cache_hits.add(took);
+        self.success.add(took);
+        self.last_inference = Some(SystemTime::now());
     }
 
     pub(crate) fn record_failure(&mut self, reason: FailureReason, arrived: Instant) {
@@ -68,14 +75,26 @@ impl Statistics {
 }
 
 /// When a batch passed each stage.
-pub(crate) struct Stages {
-    pub(crate) started: Instant,
-    pub(crate) merged: Instant,
-    pub(crate) ran: Instant,
-    pub(crate) finished: Instant,
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stages {
+    /// It left the queue.
+    pub started: Instant,
+    /// Its inputs were merged.
+    pub merged: Instant,
+    /// The model had run.
+    pub ran: Instant,
+    /// Its outputs were shared out.
+    pub finished: Instant,
 }
 
 impl Stages {
+    /// For work that ends now, and had nothing to merge or to share out.
+    pub(crate) fn since(started: Instant) -> Self {
+        let now = Instant::now();
+        Self { started, merged: started, ran: now, finished: now }
+    }
+
     fn durations(&self) -> [Duration; 3] {
         [self.merged - self.started, self.ran - self.merged, self.finished - self.ran]
     }
@@ -106,7 +125,7 @@ pub struct Timing {
 }
 
 impl Timing {
-    fn add(&mut self, duration: Duration) {
+    pub(crate) fn add(&mut self, duration: Duration) {
         self.count += 1;
         self.total += duration;
     }

@@ -31,8 +31,7 @@ mod tensor_serde;
 
 pub use error::ProtocolError;
 pub use infer::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, RequestedOutput};
-pub use larissa_tensor::{DataType, Element, Tensor, TensorError, bf16, f16};
+pub use larissa_tensor::{DataType, Element, Parameter, Parameters, Tensor, TensorError, bf16, f16};
 pub use metadata::{ErrorBody, ModelMetadata, ServerMetadata, TensorMetadata};
-pub use parameters::{Parameter, Parameters};
 pub use repository::{IndexEntry, IndexRequest, LoadRequest, UnloadRequest};
 pub use statistics::{BatchStatistics, InferStatistics, ModelStatistics, StatisticDuration, StatisticsResponse};

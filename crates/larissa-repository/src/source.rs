@@ -105,6 +105,10 @@ impl ModelSource {
             self.model_file = Some(file.name.clone());
             return Ok(());
         }
+        // These have no files of their own, and neither Git nor a bucket keeps an empty folder.
+        if config.ensemble_scheduling.is_some() || config.backend.eq_ignore_ascii_case("builtin") {
+            return Ok(());
+        }
         let is_named = self.files.iter().any(|file| file.path == config.default_model_filename);
         if !is_named && !flat::holds_a_model(entries) {
             return Err(RepositoryError::NoVersions { path: tree.shown(), notes: skipped_folders(entries) });

@@ -72,29 +72,49 @@ impl<P: Policy + Send + 'static> Scheduler<P> {
             Timekeeper::Sleeping { .. } | Timekeeper::Awake => {}
         }
     }
-}
 
-impl<P: Policy> Scheduler<P> {
     /// Takes back a job whose caller has left. `None` if it is no longer queued.
     pub fn withdraw(&self, ticket: Ticket) -> Option<P::Job> {
         let mut state = self.shared.lock();
         let job = state.policy.withdraw(ticket, Instant::now())?;
+        self.watch_expiry(&mut state);
         // What is left may now add up to a preferred size.
         self.shared.offer_work(state);
         Some(job)
     }
 
-    /// Blocks until there is a batch to run. `None` once the scheduler is closed and empty.
-    pub fn next_batch(&self) -> Option<Vec<P::Job>> {
+    /// Blocks until there is a batch for the worker of this number. `None` once the scheduler is closed and has none.
+    pub fn next_batch(&self, worker: usize) -> Option<Vec<P::Job>> {
+        self.pull(worker, None::<fn()>).map(|(batch, _)| batch)
+    }
+
+    /// As [`next_batch`](Self::next_batch), for a worker that needs a permit to run.
+    ///
+    /// Jobs stay in the queue while `acquire` blocks, so they can still expire, leave and gain company.
+    pub fn next_batch_with<T>(&self, worker: usize, acquire: impl FnMut() -> T) -> Option<(Vec<P::Job>, T)> {
+        self.pull(worker, Some(acquire)).and_then(|(batch, permit)| Some((batch, permit?)))
+    }
+
+    fn pull<T>(&self, worker: usize, mut acquire: Option<impl FnMut() -> T>) -> Option<(Vec<P::Job>, Option<T>)> {
         let shared = &*self.shared;
         let mut state = shared.lock();
         loop {
-            let now;
+            let (mut now, mut permit);
+            permit = None;
             (state, now) = shared.turn_away_expired(state);
-            let until = match state.policy.next(now) {
+            if let Some(acquire) = acquire.as_mut().filter(|_| !state.policy.is_empty()) {
+                drop(state);
+                permit = Some(acquire());
+                (state, now) = shared.turn_away_expired(shared.lock());
+            }
+            let next = state.policy.next(worker, now);
+            if state.policy.pins_jobs() {
+                self.watch_expiry(&mut state);
+            }
+            let until = match next {
                 Next::Run(batch) => {
                     shared.offer_work(state);
-                    return Some(batch);
+                    return Some((batch, permit));
                 }
                 Next::Idle if state.closed => {
                     shared.alarm.notify_one();
@@ -103,13 +123,16 @@ impl<P: Policy> Scheduler<P> {
                 Next::Idle => None,
                 Next::WaitUntil(at) => Some(at),
             };
+            drop(permit);
             state.sleeping_workers += 1;
             state = sleep(&shared.work, state, until);
             state.sleeping_workers -= 1;
             state.wake_pending = false;
         }
     }
+}
 
+impl<P: Policy> Scheduler<P> {
     /// Stops holding jobs back in the hope of a larger batch. New jobs are still accepted.
     pub fn hurry(&self) {
         self.shared.lock().policy.hurry();
@@ -142,7 +165,13 @@ impl<P: Policy> Shared<P> {
 
     /// Unlocks, then wakes a worker if one might have something to do.
     fn offer_work(&self, mut state: MutexGuard<'_, State<P>>) {
-        if state.sleeping_workers > 0 && !state.wake_pending && !state.policy.is_empty() {
+        if state.sleeping_workers == 0 || state.policy.is_empty() {
+            return;
+        }
+        if state.policy.pins_jobs() {
+            drop(state);
+            self.work.notify_all();
+        } else if !state.wake_pending {
             state.wake_pending = true;
             drop(state);
             self.work.notify_one();
@@ -168,7 +197,7 @@ impl<P: Policy> Shared<P> {
         loop {
             (state, _) = self.turn_away_expired(state);
             let until = state.policy.next_expiry();
-            if state.closed && until.is_none() {
+            if state.closed && (until.is_none() || state.policy.is_empty()) {
                 return;
             }
             state.timekeeper = Timekeeper::Sleeping { until };

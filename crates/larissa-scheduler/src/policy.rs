@@ -14,14 +14,19 @@ pub trait Policy {
     /// Takes back a job whose caller has left. `None` if it is no longer queued.
     fn withdraw(&mut self, ticket: Ticket, now: Instant) -> Option<Self::Job>;
 
-    /// Removes the jobs that have waited too long. Call it before [`next`](Policy::next), with the same `now`.
+    /// Removes the jobs that have waited too long, or can no longer run. Call it before [`next`](Policy::next), with the same `now`.
     fn expire(&mut self, now: Instant) -> Vec<Self::Job>;
 
     /// When [`expire`](Policy::expire) will next have something to do.
     fn next_expiry(&self) -> Option<Instant>;
 
-    /// What a free worker should do.
-    fn next(&mut self, now: Instant) -> Next<Self::Job>;
+    /// What a free worker should do. Workers are numbered from 0, and asking says that the last batch is finished.
+    fn next(&mut self, worker: usize, now: Instant) -> Next<Self::Job>;
+
+    /// Whether a job may be for one worker only.
+    fn pins_jobs(&self) -> bool {
+        false
+    }
 
     /// Stops holding jobs back in the hope of a larger batch, from now on.
     fn hurry(&mut self);
@@ -32,6 +37,42 @@ pub trait Policy {
     /// Whether no job is queued.
     fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+}
+
+impl<P: Policy + ?Sized> Policy for Box<P> {
+    type Job = P::Job;
+
+    fn offer(&mut self, job: Self::Job, now: Instant) -> Result<Ticket, Refused<Self::Job>> {
+        P::offer(self, job, now)
+    }
+
+    fn withdraw(&mut self, ticket: Ticket, now: Instant) -> Option<Self::Job> {
+        P::withdraw(self, ticket, now)
+    }
+
+    fn expire(&mut self, now: Instant) -> Vec<Self::Job> {
+        P::expire(self, now)
+    }
+
+    fn next_expiry(&self) -> Option<Instant> {
+        P::next_expiry(self)
+    }
+
+    fn next(&mut self, worker: usize, now: Instant) -> Next<Self::Job> {
+        P::next(self, worker, now)
+    }
+
+    fn pins_jobs(&self) -> bool {
+        P::pins_jobs(self)
+    }
+
+    fn hurry(&mut self) {
+        P::hurry(self);
+    }
+
+    fn len(&self) -> usize {
+        P::len(self)
     }
 }
 
@@ -69,6 +110,8 @@ pub enum Refusal {
     QueueFull { limit: usize },
     #[error("a request of size {size} can never fit in a batch of at most {limit}")]
     TooLarge { size: usize, limit: usize },
+    #[error("it has not been started, or has ended, been idle too long or had a request cancelled")]
+    NoSequence,
     #[error("the queue is closed")]
     Closed,
 }

@@ -32,8 +32,8 @@ fn closing_releases_held_jobs_and_refuses_new_ones() {
     scheduler.submit(request(0, 1)).unwrap();
     scheduler.close();
     assert_eq!(scheduler.submit(request(1, 1)).unwrap_err().reason, Refusal::Closed);
-    assert_eq!(scheduler.next_batch(), Some(vec![request(0, 1)]));
-    assert_eq!(scheduler.next_batch(), None);
+    assert_eq!(scheduler.next_batch(0), Some(vec![request(0, 1)]));
+    assert_eq!(scheduler.next_batch(0), None);
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn a_burst_wakes_as_many_workers_as_it_needs() {
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                while scheduler.next_batch().is_some() {
+                while scheduler.next_batch(0).is_some() {
                     all_running.wait();
                 }
             });
@@ -64,7 +64,7 @@ fn racing_callers_workers_and_timeouts_end_each_job_once() {
     let (scheduler, expired) = scheduler(options);
     let mut ended: Vec<usize> = thread::scope(|scope| {
         let scheduler = &scheduler;
-        let work = || std::iter::from_fn(|| scheduler.next_batch()).flatten().map(|job| job.id).collect::<Vec<_>>();
+        let work = || std::iter::from_fn(|| scheduler.next_batch(0)).flatten().map(|job| job.id).collect::<Vec<_>>();
         let workers = [scope.spawn(work), scope.spawn(work)];
         let callers = [0..3000, 3000..6000].map(|ids| {
             let cancel_some = |id| {

@@ -33,7 +33,7 @@ impl Bench {
     }
 
     fn batches(&mut self, at: u64) -> Vec<Vec<usize>> {
-        let next = || match self.batcher.next(self.start + ms(at)) {
+        let next = || match self.batcher.next(0, self.start + ms(at)) {
             Next::Run(batch) => Some(batch.iter().map(|request| request.id).collect()),
             Next::WaitUntil(_) | Next::Idle => None,
         };
@@ -63,7 +63,7 @@ fn an_overdue_batch_takes_all_that_fits() {
 fn the_delay_counts_from_the_oldest_request_of_any_priority() {
     let mut bench = Bench::of_rows(BatchingOptions::new(4).priority_levels(2, 2).max_delay(ms(10)), &[1]);
     bench.offer(9, Request { priority: Some(1), ..request(1, 1) }).unwrap();
-    assert_eq!(bench.batcher.next(bench.start + ms(9)), Next::WaitUntil(bench.start + ms(10)));
+    assert_eq!(bench.batcher.next(0, bench.start + ms(9)), Next::WaitUntil(bench.start + ms(10)));
     assert_eq!(bench.batches(10), [[1, 0]]);
 }
 

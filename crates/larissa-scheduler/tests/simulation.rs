@@ -125,7 +125,7 @@ impl World {
 
     /// Asks for a batch on behalf of a free worker, and says whether it got one.
     fn pull(&mut self) -> bool {
-        let batch = match self.batcher.next(self.now) {
+        let batch = match self.batcher.next(0, self.now) {
             Next::Run(batch) => batch,
             wait => {
                 let release = self.waiting.values().map(|waiting| waiting.arrived + self.settings.delay).min();
@@ -215,7 +215,7 @@ fn a_rare_shape_does_not_starve_behind_a_flood_of_full_batches() {
             for _ in 0..rng.usize(2..5) {
                 batcher.offer(request(0, 4), start + ms(tick)).unwrap();
             }
-            matches!(batcher.next(start + ms(tick)), Next::Run(batch) if batch[0].shape == 1)
+            matches!(batcher.next(0, start + ms(tick)), Next::Run(batch) if batch[0].shape == 1)
         });
         assert_eq!(served_at, Some(delay.max(backlog as u64)), "seed {seed}");
     }

@@ -125,6 +125,11 @@ impl Tensor {
         Ok(Self { shape: shape.into(), ..self })
     }
 
+    /// A copy with bytes of its own. A tensor may be a slice of a whole batch, and would keep all of that in memory.
+    pub fn detached(&self) -> Self {
+        Self { data: storage::join(std::iter::once(&self.data[..])), ..self.clone() }
+    }
+
     pub(crate) fn expect(&self, expected: DataType) -> Result<(), TensorError> {
         let found = self.datatype;
         if found == expected { Ok(()) } else { Err(TensorError::WrongDataType { expected, found }) }

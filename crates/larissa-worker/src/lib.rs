@@ -19,3 +19,7 @@ mod wire;
 
 pub use guest::serve;
 pub use host::WorkerBackend;
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -54,7 +54,7 @@ pub(crate) fn run(flags: &Flags) -> anyhow::Result<()> {
     }
     let mut models = Vec::new();
     for model in &scan.models {
-        let findings = engine.check(model);
+        let findings = engine.check(model, &scan.models);
         let is_fine = findings.iter().all(|finding| finding.severity() == Severity::Note);
         findings.into_iter().for_each(|finding| add(Entry::of_model(model.name(), &finding)));
         if is_fine && !flags.json {

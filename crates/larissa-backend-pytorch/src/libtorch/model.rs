@@ -47,7 +47,7 @@ impl TorchModel {
         device: Device,
         settings: Settings,
     ) -> Result<Self, BackendError> {
-        let (written, archive) = (context.config(), Archive::read(&file)?);
+        let (written, archive) = (&context.config().with_sequence_tensors(), Archive::read(&file)?);
         let recipe = Recipe { name: written.name.clone(), file, device, settings };
         let mut config = written.clone();
         if config.input.is_empty() && config.batch_input.is_empty() {
@@ -97,9 +97,10 @@ impl Model for TorchModel {
         let settings = self.recipe.settings;
         shim::set_intra_op_threads(settings.intra_op_threads)?;
         let shares = settings.share_weights || context.index() == 0;
+        let config = context.config().with_sequence_tensors();
         Ok(Box::new(TorchInstance {
-            inputs: Inputs::new(context.config(), &self.forward)?,
-            outputs: Outputs::new(context.config(), &self.forward)?,
+            inputs: Inputs::new(&config, &self.forward)?,
+            outputs: Outputs::new(&config, &self.forward)?,
             module: if shares { Arc::clone(&self.module) } else { Arc::new(self.recipe.load()?) },
             clean_cache: settings.clean_cache,
         }))

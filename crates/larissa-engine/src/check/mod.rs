@@ -8,15 +8,15 @@ use std::collections::HashSet;
 use larissa_repository::ModelFolder;
 
 pub use self::finding::{Finding, Severity};
-use crate::builder::Settings;
+use crate::Engine;
 use crate::load::{Loader, discard};
 
-pub(crate) fn check(folder: &ModelFolder, settings: &Settings) -> Vec<Finding> {
+pub(crate) fn check(folder: &ModelFolder, engine: &Engine) -> Vec<Finding> {
     let source = match folder.open() {
         Ok(source) => source,
         Err(error) => return Finding::of_error(error.into()),
     };
-    let mut loader = Loader::new(folder.name(), &source, settings, true);
+    let mut loader = Loader::new(folder.name(), &source, engine, true);
     let loaded = loader.load(&[]);
     let mut findings = loader.findings;
     match loaded {

@@ -5,7 +5,8 @@ use std::sync::mpsc;
 use larissa_config::Input;
 use larissa_tensor::{DataType, Tensor, element_count};
 
-use crate::{Finding, Model, Request, Severity};
+use crate::serve::Listener;
+use crate::{Finding, Model, Request, SequenceStep, Severity};
 
 /// What a free dimension is tried as, until one works. A convolution has a least size, and some models one exact size.
 const FREE_SIZES: [usize; 4] = [8, 1, 3, 224];
@@ -18,7 +19,8 @@ pub(super) fn run(model: &Model) -> Result<(), Finding> {
     model.hurry_to_exit();
     let has_free_sizes = config.input.iter().any(|input| input.dims.contains(&-1));
     // Two rows show a model that only claims to batch.
-    let rows = (config.max_batch_size > 0).then(|| config.max_batch_size.min(2) as usize);
+    let rows = (config.max_batch_size > 0)
+        .then(|| if model.keeps_state() { 1 } else { config.max_batch_size.min(2) as usize });
     let mut failure = None;
     for &size in &FREE_SIZES[..if has_free_sizes { FREE_SIZES.len() } else { 1 }] {
         let shape = |input: &Input| -> Vec<_> {
@@ -43,8 +45,11 @@ fn generate(inputs: &[Input], shape_of: impl Fn(&Input) -> Vec<usize>) -> Option
     })
 }
 
+/// Waits for the first response only, since a stream may have no end.
 fn answer(model: &Model, request: Request) -> Result<(), String> {
     let (reply, replies) = mpsc::channel();
-    let _submission = model.submit(request, move |outcome| _ = reply.send(outcome)).map_err(|e| e.to_string())?;
-    replies.recv().map_err(|error| error.to_string())?.map(drop).map_err(|error| error.to_string())
+    let request = request.sequence(SequenceStep::new(1).starting(true).ending(true));
+    let listener = Listener::Many(Box::new(move |delivery| _ = reply.send(delivery.outcome)));
+    let _submission = model.start(request, listener).map_err(|error| error.to_string())?;
+    replies.recv().map_err(|error| error.to_string())?.transpose().map(drop).map_err(|error| error.to_string())
 }

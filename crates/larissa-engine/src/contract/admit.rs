@@ -7,18 +7,22 @@ use smallvec::{SmallVec, smallvec};
 
 use super::shape::{matches, variable_sizes};
 use super::{Admitted, Contract, InputPort, Wanted};
-use crate::Request;
 use crate::error::brief;
 
 /// Equal for requests whose inputs can be merged.
 pub(crate) type ShapeGroup = SmallVec<[usize; 4]>;
 
 impl Contract {
-    pub(crate) fn admit(&self, request: Request) -> Result<Admitted, String> {
+    pub(crate) fn admit(
+        &self,
+        given: Vec<(String, Tensor)>,
+        asked: Vec<(String, Option<usize>)>,
+    ) -> Result<Admitted, String> {
+        let ports = &self.inputs[..self.visible_inputs];
         let mut inputs: SmallVec<[Option<Tensor>; 3]> = smallvec![None; self.inputs.len()];
         let mut first: Option<(&str, usize)> = None;
-        for (name, tensor) in request.inputs {
-            let index = position("input", &name, self.inputs.iter().map(|port| &port.name))?;
+        for (name, tensor) in given {
+            let index = position("input", &name, ports.iter().map(|port| &port.name))?;
             let port = &self.inputs[index];
             let rows = self.check_input(port, &tensor).map_err(|problem| format!("input {name:?} {problem}"))?;
             let (other, other_rows) = *first.get_or_insert((&port.name, rows));
@@ -30,12 +34,11 @@ impl Contract {
                 return Err(format!("input {name:?} is given twice"));
             }
         }
-        if let Some((port, _)) = self.inputs.iter().zip(&inputs).find(|(port, given)| !port.optional && given.is_none())
-        {
+        if let Some((port, _)) = ports.iter().zip(&inputs).find(|(port, given)| !port.optional && given.is_none()) {
             let InputPort { name, datatype, layout, .. } = port;
             return Err(format!("input {name:?} is missing; expected {datatype} of shape {:?}", layout.outside));
         }
-        Ok(Admitted { inputs, wanted: self.wanted(request.outputs)?, rows: first.map_or(1, |(_, rows)| rows) })
+        Ok(Admitted { inputs, wanted: self.wanted(asked)?, rows: first.map_or(1, |(_, rows)| rows) })
     }
 
     pub(crate) fn group_of(&self, request: &Admitted) -> ShapeGroup {
@@ -71,11 +74,11 @@ impl Contract {
 
     fn wanted(&self, asked: Vec<(String, Option<usize>)>) -> Result<SmallVec<[Wanted; 3]>, String> {
         if asked.is_empty() {
-            return Ok((0..self.outputs.len()).map(|output| Wanted { output, top_classes: None }).collect());
+            return Ok((0..self.visible_outputs).map(|output| Wanted { output, top_classes: None }).collect());
         }
         let mut wanted = SmallVec::<[Wanted; 3]>::new();
         for (name, top_classes) in asked {
-            let output = position("output", &name, self.outputs.iter().map(|port| &port.name))?;
+            let output = position("output", &name, self.outputs[..self.visible_outputs].iter().map(|port| &port.name))?;
             let datatype = self.outputs[output].datatype;
             if top_classes.is_some() && matches!(datatype, DataType::Bytes | DataType::Bool) {
                 return Err(format!("output {name:?} is {datatype}, and classification needs numbers"));

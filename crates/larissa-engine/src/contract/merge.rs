@@ -27,6 +27,7 @@ impl Contract {
         }
         let mut wanted = vec![false; self.outputs.len()];
         requests.iter().flat_map(|request| &request.wanted).for_each(|asked| wanted[asked.output] = true);
+        self.state_outputs.iter().for_each(|&output| wanted[output] = true);
         let wanted = self.outputs.iter().zip(wanted).filter(|(_, wanted)| *wanted);
         Ok(Batch::new(inputs, wanted.map(|(port, _)| Arc::clone(&port.name))))
     }

@@ -3,9 +3,12 @@
 mod admit;
 mod classify;
 mod merge;
+mod sequence;
 mod shape;
+mod single;
 mod split;
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use larissa_config::{BatchInputKind, ModelConfig, Reshape};
@@ -13,6 +16,7 @@ use larissa_tensor::{DataType, Tensor};
 use smallvec::SmallVec;
 
 pub(crate) use self::admit::ShapeGroup;
+pub(crate) use self::sequence::Sequencing;
 use self::shape::Layout;
 
 pub(crate) struct Contract {
@@ -21,6 +25,11 @@ pub(crate) struct Contract {
     inputs: Vec<InputPort>,
     outputs: Vec<OutputPort>,
     batch_inputs: Vec<BatchInputPort>,
+    /// Callers see only this many inputs and outputs. The rest belong to `sequence_batching`.
+    visible_inputs: usize,
+    visible_outputs: usize,
+    /// The output that replaces each state.
+    state_outputs: Vec<usize>,
 }
 
 struct InputPort {
@@ -57,6 +66,7 @@ struct BatchInputPort {
 }
 
 /// A request that fits the contract.
+#[derive(Clone)]
 pub(crate) struct Admitted {
     /// In the order of the contract's inputs, and in the model's shapes.
     inputs: SmallVec<[Option<Tensor>; 3]>,
@@ -65,7 +75,27 @@ pub(crate) struct Admitted {
     pub(crate) rows: usize,
 }
 
-#[derive(Clone, Copy)]
+impl Admitted {
+    /// In the order of the config's inputs.
+    pub(crate) fn inputs(&self) -> &[Option<Tensor>] {
+        &self.inputs
+    }
+
+    /// The places in the config of the outputs asked for.
+    pub(crate) fn wanted(&self) -> impl Iterator<Item = usize> {
+        self.wanted.iter().map(|wanted| wanted.output)
+    }
+}
+
+/// Covers all that decides the answer.
+impl Hash for Admitted {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.wanted.hash(hasher);
+        self.inputs.iter().for_each(|input| input.as_ref().map(|it| (it.shape(), it.as_bytes())).hash(hasher));
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
 struct Wanted {
     output: usize,
     top_classes: Option<usize>,
@@ -74,7 +104,9 @@ struct Wanted {
 impl Contract {
     /// `config` must be complete and valid, with `labels` for each of its outputs. `shapeless` names the outputs whose
     /// `dims` are only a guess.
-    pub(crate) fn new(config: &ModelConfig, labels: Vec<Vec<String>>, shapeless: &[String]) -> Self {
+    pub(crate) fn new(written: &ModelConfig, labels: Vec<Vec<String>>, shapeless: &[String]) -> Self {
+        let config = &written.with_sequence_tensors();
+        let labels = labels.into_iter().chain(std::iter::repeat(Vec::new()));
         let max_rows = usize::try_from(config.max_batch_size).unwrap_or(0);
         let layout = |dims: &[i64], reshape: &Option<Reshape>| {
             Layout::new(max_rows > 0, dims, reshape.as_ref().map(|reshape| reshape.shape.as_slice()))
@@ -105,7 +137,21 @@ impl Contract {
             datatype: input.data_type.unwrap_or(DataType::Int32),
             source: source(&input.source_input),
         });
-        Self { max_rows, inputs: inputs.collect(), outputs: outputs.collect(), batch_inputs: batch_inputs.collect() }
+        let states = written.sequence_batching.iter().flat_map(|batching| &batching.state);
+        let state_outputs = states.filter_map(|state| config.output.iter().position(|it| it.name == state.output_name));
+        Self {
+            max_rows,
+            inputs: inputs.collect(),
+            outputs: outputs.collect(),
+            batch_inputs: batch_inputs.collect(),
+            visible_inputs: written.input.len(),
+            visible_outputs: written.output.len(),
+            state_outputs: state_outputs.collect(),
+        }
+    }
+
+    pub(crate) fn labels(&self, output: &str) -> &[String] {
+        self.outputs.iter().find(|port| *port.name == *output).map_or(&[], |port| &port.labels)
     }
 
     fn batches(&self) -> bool {

@@ -32,6 +32,15 @@ impl Contract {
         Ok(answers)
     }
 
+    /// For each state, one piece for each request.
+    pub(crate) fn states(&self, produced: &TensorMap, requests: &[&Admitted]) -> Result<Vec<Vec<Tensor>>, String> {
+        let ports = self.state_outputs.iter().map(|&output| &self.outputs[output]);
+        let share = |port: &OutputPort| {
+            self.share_out(port, produced, requests).map_err(|problem| format!("state {:?} {problem}", port.name))
+        };
+        ports.map(share).collect()
+    }
+
     /// One piece for each request.
     fn share_out(
         &self,

@@ -24,6 +24,8 @@ struct Attempt {
     retry_at: Option<Instant>,
     /// It was a caller's config or files, so changes in the repository do not apply.
     is_override: bool,
+    /// It is an ensemble that failed, perhaps for a step's sake.
+    awaits_steps: bool,
 }
 
 impl Attempts {
@@ -36,7 +38,21 @@ impl Attempts {
             Some(_) => (earlier + 1, Some(FIRST_PAUSE * (1 << earlier.min(MOST_DOUBLINGS)))),
         };
         let retry_at = pause.map(|pause| Instant::now() + pause);
-        attempts.insert(name.to_owned(), Attempt { stamp, failures, retry_at, is_override });
+        attempts.insert(name.to_owned(), Attempt { stamp, failures, retry_at, is_override, awaits_steps: false });
+    }
+
+    pub(super) fn await_steps(&self, name: &str) {
+        lock(&self.0).get_mut(name).into_iter().for_each(|attempt| attempt.awaits_steps = true);
+    }
+
+    /// Some model has changed, so the ensembles that failed are worth another try.
+    pub(super) fn wake_ensembles(&self) {
+        let mut attempts = lock(&self.0);
+        attempts.values_mut().filter(|it| it.awaits_steps).for_each(|it| it.retry_at = Some(Instant::now()));
+    }
+
+    pub(super) fn has_tried(&self, name: &str) -> bool {
+        lock(&self.0).contains_key(name)
     }
 
     pub(super) fn forget(&self, name: &str) {

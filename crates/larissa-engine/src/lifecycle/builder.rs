@@ -93,6 +93,7 @@ impl LifecycleBuilder {
             attempts: Default::default(),
             budget: Budget::new(if self.mode == ControlMode::OnDemand { self.memory_budget } else { u64::MAX }),
             demands: Mutex::default(),
+            for_ensembles: Mutex::default(),
             poller: Mutex::default(),
         };
         Lifecycle { shared: Arc::new(shared) }

@@ -24,6 +24,7 @@ pub(super) struct Listing {
     /// Whether a model that is not here is really gone.
     pub(super) is_complete: bool,
     began: Option<Instant>,
+    is_fixed: bool,
 }
 
 #[derive(Default)]
@@ -42,6 +43,12 @@ impl Catalog {
         Arc::clone(&lock(&self.latest))
     }
 
+    /// From now on it holds these models, and never looks at its repository.
+    pub(super) fn fix(&self, models: &[ModelFolder]) {
+        let models = models.iter().map(|folder| (folder.name().to_owned(), folder.clone())).collect();
+        *lock(&self.latest) = Arc::new(Listing { models, is_fixed: true, ..Listing::default() });
+    }
+
     /// The first look, at which a root that nothing is known of is an error.
     pub(super) fn first(&self) -> Result<Arc<Listing>, RepositoryError> {
         let (listing, error) = self.scan(&mut lock(&self.told));
@@ -51,7 +58,7 @@ impl Catalog {
     /// A listing from a scan that began at `since` or later. It begins no sooner than `spacing` after the last.
     pub(super) fn since(&self, since: Instant, spacing: Duration) -> Arc<Listing> {
         let latest = self.latest();
-        if latest.began >= Some(since) {
+        if latest.is_fixed || latest.began >= Some(since) {
             return latest;
         }
         std::thread::sleep(latest.began.map_or(Duration::ZERO, |began| spacing.saturating_sub(began.elapsed())));
@@ -77,7 +84,7 @@ impl Catalog {
 
         let models = scan.models.into_iter().map(|folder| (folder.name().to_owned(), folder)).collect();
         let (fault, is_complete) = (faults.into_iter().next(), scan.errors.is_empty());
-        let listing = Arc::new(Listing { models, fault, is_complete, began });
+        let listing = Arc::new(Listing { models, fault, is_complete, began, is_fixed: false });
         *lock(&self.latest) = Arc::clone(&listing);
         (listing, scan.errors.into_iter().next())
     }

@@ -8,6 +8,7 @@ use larissa_config::ModelConfig;
 use larissa_repository::ModelFolder;
 
 use super::{ControlMode, Lifecycle, Occasion, Shared};
+use crate::sync::lock;
 use crate::{Error, ErrorKind, LoadError, ModelState, ModelStatus};
 
 const LONGEST_NAME: usize = 255;
@@ -48,7 +49,8 @@ impl fmt::Debug for Overrides {
 }
 
 impl Lifecycle {
-    /// Loads or reloads a model as [`Engine::load`](crate::Engine::load) does. It goes on if the future is dropped.
+    /// Loads or reloads a model as [`Engine::load`](crate::Engine::load) does, after its steps if it is an
+    /// ensemble. It goes on if the future is dropped.
     pub async fn load(&self, name: &str, overrides: Overrides) -> Result<(), Error> {
         self.check_control(name)?;
         let (shared, name, asked_at) = (Arc::clone(&self.shared), name.to_owned(), Instant::now());
@@ -61,6 +63,17 @@ impl Lifecycle {
         let (shared, name) = (Arc::clone(&self.shared), name.to_owned());
         let unload = move || {
             shared.unload(&shared.turn(&name));
+            Ok(())
+        };
+        self.shared.loads.run(unload).await
+    }
+
+    /// As [`unload`](Self::unload), and then the steps that were loaded only for this ensemble.
+    pub async fn unload_with_steps(&self, name: &str) -> Result<(), Error> {
+        self.check_control(name)?;
+        let (shared, name) = (Arc::clone(&self.shared), name.to_owned());
+        let unload = move || {
+            shared.unload_with_steps(&name);
             Ok(())
         };
         self.shared.loads.run(unload).await
@@ -93,11 +106,13 @@ impl Shared {
     fn load_as_asked(&self, name: &str, overrides: Overrides, asked_at: Instant) -> Result<(), Error> {
         let Overrides { config, files } = overrides;
         let occasion = if config.is_some() || !files.is_empty() { Occasion::Override } else { Occasion::Later };
-        let turn = self.turn(name);
         let folder = if files.is_empty() { self.listed(name, asked_at)? } else { uploaded(name, &files)? };
         drop(files);
         let folder = config.into_iter().fold(folder, ModelFolder::with_config);
+        let _steps = self.load_steps(&folder, occasion);
+        let turn = self.turn(name);
         let outcome = self.load(&turn, &folder, occasion);
+        lock(&self.for_ensembles).remove(name);
         self.forget_unless_listed(&turn);
         outcome.map(drop).map_err(|error| error.for_caller(name))
     }

@@ -1,12 +1,13 @@
 //! Loading a model for its first request.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 
 use super::{ControlMode, Lifecycle, Occasion, Shared};
+use crate::load::PIPELINE_SUFFIX;
 use crate::sync::lock;
 use crate::{Error, ErrorKind, LoadError, Model};
 
@@ -22,12 +23,27 @@ pub(super) type Demands = HashMap<String, Vec<oneshot::Sender<Loaded>>>;
 impl Lifecycle {
     /// As [`Engine::model`](crate::Engine::model). Under [`ControlMode::OnDemand`], it first loads the model.
     pub async fn model(&self, name: &str, version: Option<&str>) -> Result<Model, Error> {
-        let _loaded = match self.engine().model(name, version) {
+        if self.shared.mode != ControlMode::OnDemand {
+            return self.engine().model(name, version);
+        }
+        match self.engine().model(name, version) {
+            Ok(model) if model.served_steps().next().is_none() => Ok(model),
             // Boxed, so that the future of every request need not have room for it.
-            Err(_) if self.shared.mode == ControlMode::OnDemand => Box::pin(self.demand(name)).await?,
-            found => return found,
-        };
-        self.engine().model(name, version)
+            _ => Box::pin(self.demand_with_steps(name, version)).await,
+        }
+    }
+
+    async fn demand_with_steps(&self, name: &str, version: Option<&str>) -> Result<Model, Error> {
+        let mut held = self.demand(name).await?.to_vec();
+        let (mut seen, mut next) = (BTreeSet::from([name.to_owned()]), 0);
+        while let Some(model) = held.get(next).cloned() {
+            for step in model.served_steps().filter(|step| seen.insert((*step).to_owned())).collect::<Vec<_>>() {
+                // A step that does not load is reported by the requests that need it.
+                held.extend(self.demand(step).await.iter().flat_map(|versions| versions.iter().cloned()));
+            }
+            next += 1;
+        }
+        Ok(self.engine().model(name, version)?.holding(held))
     }
 
     /// Every version of a model, oldest first. Under [`ControlMode::OnDemand`], it first loads the model.
@@ -41,8 +57,9 @@ impl Lifecycle {
     /// Whether a model that is not loaded would be for a request, as far as is known without trying.
     pub fn would_load(&self, name: &str) -> bool {
         let shared = &self.shared;
+        let is_ensemble = |model: Model| model.served_steps().next().is_some();
         shared.mode == ControlMode::OnDemand
-            && !shared.engine.is_serving(name)
+            && shared.engine.main_version(name, None).map_or(true, is_ensemble)
             && shared.catalog.latest().models.contains_key(name)
             && !shared.attempts.is_paused(name)
     }
@@ -51,8 +68,14 @@ impl Lifecycle {
         if let Ok(versions) = self.engine().versions(name) {
             return Ok(versions.into());
         }
+        let listing = self.shared.catalog.latest();
+        let owner = name.strip_suffix(PIPELINE_SUFFIX).filter(|owner| listing.models.contains_key(*owner));
+        if let Some(owner) = owner.filter(|_| !listing.models.contains_key(name)) {
+            let _owner = Box::pin(self.demand(owner)).await?;
+            return self.engine().versions(name).map(Into::into);
+        }
         // A name that is nobody's never takes a loader's time.
-        if !self.shared.catalog.latest().models.contains_key(name) {
+        if !listing.models.contains_key(name) {
             let (shared, asked_at) = (Arc::clone(&self.shared), Instant::now());
             let listing = self.shared.scans.run(move || Ok(shared.catalog.since(asked_at, SCAN_SPACING))).await?;
             listing.find(name).map_err(|error| discreet(name, error))?;
@@ -81,12 +104,13 @@ impl Shared {
     }
 
     fn load_on_demand(&self, name: &str) -> Loaded {
+        let now = Instant::now();
+        let listing = self.catalog.since(now.checked_sub(SCAN_SPACING).unwrap_or(now), Duration::ZERO);
+        let _steps = listing.models.get(name).map(|folder| self.load_steps(folder, Occasion::Later));
         let turn = self.turn(name);
         if let Ok(versions) = self.engine.versions(name) {
             return Ok(versions.into());
         }
-        let now = Instant::now();
-        let listing = self.catalog.since(now.checked_sub(SCAN_SPACING).unwrap_or(now), Duration::ZERO);
         let folder = listing.find(name).map_err(|error| discreet(name, error))?;
         let has_just_failed = self.attempts.is_paused(name) && !self.attempts.is_due(name, folder.stamp().ok());
         match (!has_just_failed).then(|| self.load(&turn, folder, Occasion::Later)) {

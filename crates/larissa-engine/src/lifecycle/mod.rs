@@ -9,7 +9,9 @@ mod demand;
 mod poll;
 mod pool;
 mod start;
+mod steps;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,6 +21,7 @@ use self::budget::Resident;
 pub use self::builder::{ControlMode, LifecycleBuilder};
 pub use self::control::Overrides;
 pub use self::start::StartError;
+use crate::sync::lock;
 use crate::table::Turn;
 use crate::{Engine, LoadError, Model};
 
@@ -56,6 +59,8 @@ struct Shared {
     attempts: attempts::Attempts,
     budget: budget::Budget,
     demands: Mutex<demand::Demands>,
+    /// The models that were loaded only as steps of ensembles.
+    for_ensembles: Mutex<BTreeSet<String>>,
     /// Dropping it ends the thread that polls.
     poller: Mutex<Option<std::sync::mpsc::Sender<()>>>,
 }
@@ -95,15 +100,25 @@ impl Shared {
     fn load(&self, turn: &Turn<'_>, folder: &ModelFolder, occasion: Occasion) -> Result<Vec<Model>, LoadError> {
         let (name, is_override) = (turn.name, occasion == Occasion::Override);
         let (stamp, earlier) = (folder.stamp().ok(), self.budget.resident(name));
+        let mut is_ensemble = false;
         let outcome = self.engine.replace(turn, folder, |source| {
+            is_ensemble = source.config.as_ref().is_some_and(|file| file.config().ensemble_scheduling.is_some());
             self.budget.admit(&self.engine, name, Resident::new(source.bytes(), is_override))
         });
         match &outcome {
-            Ok(_) => self.attempts.record(name, stamp, is_override, None),
+            Ok((_, changed)) => {
+                self.attempts.record(name, stamp, is_override, None);
+                if *changed {
+                    self.attempts.wake_ensembles();
+                }
+            }
             Err(error) => {
                 self.budget.set(name, earlier);
                 if !is_override {
                     self.attempts.record(name, stamp, self.attempts.is_override(name), Some(error));
+                }
+                if is_ensemble {
+                    self.attempts.await_steps(name);
                 }
             }
         }
@@ -129,6 +144,7 @@ impl Shared {
         }
         self.budget.set(turn.name, None);
         self.attempts.forget(turn.name);
+        lock(&self.for_ensembles).remove(turn.name);
         self.forget_unless_listed(turn);
     }
 

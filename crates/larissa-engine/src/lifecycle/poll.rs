@@ -81,6 +81,7 @@ impl Shared {
     }
 
     fn apply(&self, Claim { name, .. }: &Claim, change: Change) {
+        let _steps = self.catalog.latest().models.get(name).map(|folder| self.load_steps(folder, Occasion::Later));
         let (turn, listing) = (self.turn(name), self.catalog.latest());
         // The wait for a thread may have been long.
         if self.engine.is_draining() || self.change_of(name, &listing) != Some(change) {

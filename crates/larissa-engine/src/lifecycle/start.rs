@@ -40,8 +40,13 @@ impl Lifecycle {
         let (threads, waiting) = (shared.loads.threads.min(first.len()), Mutex::new(first.into_iter()));
         let next = || lock(&waiting).next().filter(|_| !shared.engine.is_draining());
         let work = || {
-            std::iter::from_fn(next)
-                .for_each(|folder| _ = shared.load(&shared.turn(folder.name()), folder, Occasion::Start));
+            for folder in std::iter::from_fn(next) {
+                let _steps = shared.load_steps(folder, Occasion::Start);
+                let turn = shared.turn(folder.name());
+                if !shared.attempts.has_tried(folder.name()) {
+                    _ = shared.load(&turn, folder, Occasion::Start);
+                }
+            }
         };
         std::thread::scope(|scope| {
             for _ in 1..threads {

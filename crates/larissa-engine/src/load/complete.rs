@@ -42,12 +42,15 @@ pub(super) fn tensors(
         }
         _ => {}
     }
-    if config.max_batch_size > 1 {
+    if config.max_batch_size > 1 && config.sequence_batching.is_none() {
         config.dynamic_batching.get_or_insert_default();
     }
 
     let batched = config.max_batch_size > 0;
+    // In a list that is being filled, these can only be those of `sequence_batching`.
+    let hidden = config.with_sequence_tensors();
     if no_inputs {
+        let listed = listed.filter(|spec| hidden.input.iter().all(|input| input.name != spec.name));
         config.input.extend(listed.map(|spec| {
             let mut input = Input::new(&spec.name, spec.datatype, []);
             (input.dims, input.reshape) = dims_of(spec, batched);
@@ -58,7 +61,8 @@ pub(super) fn tensors(
     if !no_outputs {
         return Ok(Vec::new());
     }
-    config.output.extend(signature.outputs.iter().map(|spec| {
+    let listed = signature.outputs.iter().filter(|spec| hidden.output.iter().all(|output| output.name != spec.name));
+    config.output.extend(listed.map(|spec| {
         let mut output = Output::new(&spec.name, spec.datatype, []);
         (output.dims, output.reshape) = dims_of(spec, batched);
         output
@@ -86,6 +90,14 @@ pub(super) fn defaults(config: &mut ModelConfig) {
     let policy = config.version_policy.get_or_insert_default();
     if policy.all.is_none() && policy.specific.is_none() && policy.latest.is_none() {
         policy.latest.get_or_insert_default().num_versions = 1;
+    }
+    if let Some(batching) = &mut config.sequence_batching {
+        if batching.max_sequence_idle_microseconds == 0 {
+            batching.max_sequence_idle_microseconds = 1_000_000;
+        }
+        if batching.oldest.is_none() {
+            batching.direct.get_or_insert_default();
+        }
     }
     config.optimization.get_or_insert_default();
     if let Some(batching) = &mut config.dynamic_batching

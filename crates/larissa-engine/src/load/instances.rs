@@ -4,7 +4,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use larissa_backend::{Backend, BackendError, Device, catch_panic};
-use larissa_config::{InstanceGroup, InstanceKind, ModelConfig, Problem};
+use larissa_config::{InstanceGroup, InstanceKind, ModelConfig, Problem, Resource};
+use larissa_scheduler::Claim;
 
 use crate::builder::Settings;
 
@@ -12,8 +13,8 @@ const MAX_INSTANCES: usize = 1024;
 
 const CPU_HINT: &str = "pass --device cpu to run every model on the CPU";
 
-/// How many instances take work on each device.
-pub(super) type Placement = BTreeMap<Device, usize>;
+/// The instances that take work on each device, each as the index of its group.
+pub(super) type Placement = BTreeMap<Device, Vec<usize>>;
 
 /// Also fills in each group's name, kind, GPUs and count.
 pub(super) fn place(
@@ -28,7 +29,7 @@ pub(super) fn place(
     }
     // Asking can start a driver or a process, which a model that is all on the CPU does not need.
     let gpus = LazyCell::new(|| catch_panic(|| backend.gpus()));
-    let mut placement = Placement::new();
+    let (mut placement, mut active) = (Placement::new(), 0);
     for (index, group) in config.instance_group.iter_mut().enumerate() {
         match settings.device {
             Some(Device::Cuda(ordinal)) => (group.kind, group.gpus) = (InstanceKind::Gpu, vec![ordinal as i32]),
@@ -46,16 +47,44 @@ pub(super) fn place(
             group.count = if group.kind == InstanceKind::Gpu { 1 } else { on_cpu };
         }
         for device in devices.into_iter().filter(|_| !group.passive) {
-            *placement.entry(device).or_default() += group.count as usize;
+            active += group.count as usize;
+            if active <= MAX_INSTANCES {
+                placement.entry(device).or_default().extend(std::iter::repeat_n(index, group.count as usize));
+            }
         }
     }
-    match placement.values().sum() {
+    match active {
         1..=MAX_INSTANCES => Ok(placement),
         active => Err(Problem::new(
             "instance_group",
             format!("a model needs 1 to {MAX_INSTANCES} active instances, not {active}"),
         )),
     }
+}
+
+/// What each instance needs of the rate limiter, in the placement's order.
+pub(super) fn claims(
+    config: &ModelConfig,
+    placement: &Placement,
+    settings: &Settings,
+) -> Result<Vec<Option<Claim>>, Problem> {
+    let claim = |(device, index): (Device, usize)| {
+        let wanted = config.instance_group[index].rate_limiter.as_ref();
+        let Some((limiter, wanted)) = settings.limiter.as_ref().zip(wanted) else { return Ok(None) };
+        let need = |resource: &Resource| {
+            let name = if resource.global { resource.name.clone() } else { format!("{} on {device}", resource.name) };
+            let gpu = if let (Device::Cuda(gpu), false) = (device, resource.global) { Some(gpu) } else { None };
+            let given = [gpu, None].into_iter().find_map(|gpu| settings.resources.get(&(resource.name.clone(), gpu)));
+            given.into_iter().for_each(|&units| limiter.provide(&name, units));
+            (name, resource.count.into())
+        };
+        let needs: Vec<_> = wanted.resources.iter().map(need).collect();
+        limiter.claim(needs, wanted.priority).map(Some).map_err(|error| {
+            Problem::new(format!("instance_group[{index}].rate_limiter"), error.to_string())
+                .with_help("raise --rate-limit-resource")
+        })
+    };
+    placement.iter().flat_map(|(&device, groups)| groups.iter().map(move |&index| (device, index))).map(claim).collect()
 }
 
 /// Fails with the group's field at fault, and why.

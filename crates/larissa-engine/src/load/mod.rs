@@ -3,10 +3,13 @@
 mod agreement;
 mod backend;
 mod complete;
+mod ensemble;
 mod files;
 mod instances;
 mod labels;
 mod origin;
+mod pipeline;
+mod sequences;
 mod support;
 mod version;
 mod warmup;
@@ -15,9 +18,10 @@ use larissa_config::{ConfigFile, ModelConfig, Problem};
 use larissa_repository::{ModelFiles, ModelSource};
 
 pub(crate) use self::origin::Origin;
+pub(crate) use self::pipeline::PIPELINE_SUFFIX;
 pub(crate) use self::warmup::Warmup;
 use crate::builder::Settings;
-use crate::{Finding, LoadError, Model, Severity};
+use crate::{Engine, Finding, LoadError, Model, Severity};
 
 /// How many errors, or warnings, one config gets.
 const MOST_SHOWN: usize = 20;
@@ -26,7 +30,10 @@ const MOST_SHOWN: usize = 20;
 pub(crate) struct Loader<'a> {
     name: &'a str,
     source: &'a ModelSource,
+    engine: &'a Engine,
     settings: &'a Settings,
+    /// For a ready pipeline: the model that it is for, which is not served yet, and then its other steps.
+    neighbours: &'a [Model],
     file: ConfigFile,
     /// Goes on after an error wherever it can, to find the others.
     thorough: bool,
@@ -34,11 +41,21 @@ pub(crate) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub(crate) fn new(name: &'a str, source: &'a ModelSource, settings: &'a Settings, thorough: bool) -> Self {
+    pub(crate) fn new(name: &'a str, source: &'a ModelSource, engine: &'a Engine, thorough: bool) -> Self {
         let notes = source.notes.iter().map(|note| Finding::new(Severity::Note, note));
         let warnings = source.warnings.iter().map(|warning| Finding::new(Severity::Warning, warning));
         let file = source.config.clone().unwrap_or_default();
-        Self { name, source, settings, file, thorough, findings: notes.chain(warnings).collect() }
+        let settings = &*engine.shared.settings;
+        Self {
+            name,
+            source,
+            engine,
+            settings,
+            neighbours: &[],
+            file,
+            thorough,
+            findings: notes.chain(warnings).collect(),
+        }
     }
 
     /// Every version that should be live, or none. Those of `live` that have not changed are kept.
@@ -46,6 +63,7 @@ impl<'a> Loader<'a> {
         let source = self.source;
         let mut config = origin::for_one_version(self.file.config());
         self.tolerate([source.problems.clone(), config.problems(), support::unsupported(&config)].concat())?;
+        self.tolerate(sequences::split_traffic(&config, &source.routing).into_iter().collect())?;
         set_aside(&config.problems(), &mut config);
         let files = source.fetch()?;
         let missing = files::missing(&config, files.folder());
@@ -53,10 +71,15 @@ impl<'a> Loader<'a> {
         self.tolerate(missing)?;
 
         config.name = self.name.to_owned();
-        source.model_file.iter().for_each(|file| config.default_model_filename.clone_from(file));
         let newest = files.version_folder(source.versions.last().copied().unwrap_or_default());
-        let backend = backend::choose(&mut config, &newest, self.settings).map_err(|p| self.explain([p]))?;
-        let placement = instances::place(&mut config, backend, self.settings).map_err(|p| self.explain([p]))?;
+        let mut runner = None;
+        if !ensemble::claim(&mut config).map_err(|p| self.explain([p]))? {
+            let file = source.model_file.as_ref().filter(|_| self.neighbours.is_empty());
+            file.into_iter().for_each(|file| config.default_model_filename.clone_from(file));
+            let backend = backend::choose(&mut config, &newest, self.settings).map_err(|p| self.explain([p]))?;
+            let placement = instances::place(&mut config, backend, self.settings).map_err(|p| self.explain([p]))?;
+            runner = Some((backend, placement));
+        }
 
         let mut models = Vec::new();
         for &version in &source.versions {
@@ -65,7 +88,12 @@ impl<'a> Loader<'a> {
                 let Origin { stamp, config, .. } = model.origin();
                 model.version() == version.to_string() && (stamp, config) == (&origin.stamp, &origin.config)
             });
-            match unchanged.cloned().map_or_else(|| self.version(version, origin, backend, &placement, &files), Ok) {
+            let loaded = match (unchanged, &runner) {
+                (_, None) => self.ensemble(version, origin, &files, unchanged),
+                (Some(unchanged), _) => Ok(unchanged.clone()),
+                (None, Some((backend, placement))) => self.version(version, origin, *backend, placement, &files),
+            };
+            match loaded {
                 Ok(model) => {
                     models.push(model.shown_with(origin::with_choice_of_versions(model.config(), self.file.config())))
                 }

@@ -5,11 +5,15 @@ use std::collections::HashSet;
 use larissa_backend::LoadContext;
 use larissa_config::{ModelConfig, Problem, StreamPriority};
 
+use crate::builder::Settings;
+use crate::cache::is_cacheable;
+
 pub(super) fn unsupported(config: &ModelConfig) -> Vec<Problem> {
     let features = [
-        ("sequence_batching", config.sequence_batching.is_some()),
-        ("ensemble_scheduling", config.ensemble_scheduling.is_some()),
-        ("model_transaction_policy.decoupled", config.model_transaction_policy.as_ref().is_some_and(|p| p.decoupled)),
+        (
+            "sequence_batching.iterative_sequence",
+            config.sequence_batching.as_ref().is_some_and(|s| s.iterative_sequence),
+        ),
         ("model_repository_agents", config.model_repository_agents.as_ref().is_some_and(|a| !a.agents.is_empty())),
     ];
     let used = features.into_iter().filter(|(_, used)| *used);
@@ -25,7 +29,6 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
             ("cc_model_filenames", !config.cc_model_filenames.is_empty()),
             ("model_operations", config.model_operations.is_some()),
             ("model_metrics", config.model_metrics.is_some()),
-            ("response_cache", config.response_cache.as_ref().is_some_and(|cache| cache.enable)),
         ],
     );
     if let Some(batching) = &config.dynamic_batching {
@@ -67,12 +70,30 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
         fields.add(
             &format!("instance_group[{index}]."),
             [
-                ("rate_limiter", group.rate_limiter.is_some()),
                 ("secondary_devices", !group.secondary_devices.is_empty()),
                 ("profile", !group.profile.is_empty()),
                 ("host_policy", !group.host_policy.is_empty()),
             ],
         );
+    }
+    for (index, state) in config.sequence_batching.iter().flat_map(|batching| &batching.state).enumerate() {
+        fields.add(
+            &format!("sequence_batching.state[{index}]."),
+            [
+                ("use_same_buffer_for_input_output", state.use_same_buffer_for_input_output),
+                ("use_growable_memory", state.use_growable_memory),
+            ],
+        );
+    }
+    if let Some(ensemble) = &config.ensemble_scheduling {
+        fields.add(
+            "",
+            [("instance_group", !config.instance_group.is_empty()), ("model_warmup", !config.model_warmup.is_empty())],
+        );
+        for (index, step) in ensemble.step.iter().enumerate() {
+            let prefix = format!("ensemble_scheduling.step[{index}].");
+            fields.add(&prefix, [("model_namespace", !step.model_namespace.is_empty())]);
+        }
     }
     let skipped = config.model_warmup.iter().enumerate().filter(|(_, sample)| sample.batch_size == 0);
     let skipped = skipped.map(|(index, sample)| {
@@ -91,6 +112,27 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
     }
     let ignored = fields.0.into_iter().filter(|field| !context.is_honoured(field));
     ignored.map(|field| Problem::new(&field, format!("{field} has no effect on this model"))).chain(skipped).collect()
+}
+
+/// Those that need something of the server as well.
+pub(super) fn switched_off(config: &ModelConfig, settings: &Settings) -> Vec<Problem> {
+    let groups = config.instance_group.iter().enumerate();
+    let limited = groups.filter(|(_, group)| group.rate_limiter.is_some() && settings.limiter.is_none());
+    let limited = limited.map(|(index, _)| {
+        Problem::new(format!("instance_group[{index}].rate_limiter"), "rate_limiter has no effect: it is turned off")
+            .with_help("pass --rate-limit=execution_count")
+    });
+    let cached = match &config.response_cache {
+        Some(cache) if cache.enable && !is_cacheable(config) => {
+            Some(Problem::new("response_cache", "response_cache has no effect on a sequence or a decoupled model"))
+        }
+        Some(cache) if cache.enable && settings.cache.is_none() => Some(
+            Problem::new("response_cache", "response_cache has no effect: the server has no cache")
+                .with_help("pass --cache-config=local,size=BYTES"),
+        ),
+        _ => None,
+    };
+    limited.chain(cached).collect()
 }
 
 pub(super) fn common(mut problems: Vec<Problem>, others: &[Problem]) -> Vec<Problem> {

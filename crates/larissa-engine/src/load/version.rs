@@ -7,9 +7,9 @@ use larissa_config::ModelConfig;
 use larissa_repository::ModelFiles;
 
 use super::instances::Placement;
-use super::{Loader, Origin, agreement, complete, labels, support, warmup};
+use super::{Loader, Origin, agreement, complete, instances, labels, sequences, support, warmup};
 use crate::contract::Contract;
-use crate::serve::{Core, spawn_instances};
+use crate::serve::{Core, Route, spawn_instances};
 use crate::{LoadError, Model};
 
 /// One for each instance.
@@ -31,17 +31,23 @@ impl Loader<'_> {
 
         let shapeless =
             complete::tensors(&mut config, signature.as_ref(), self.settings).map_err(|p| self.explain([p]))?;
-        let disagreements = signature.iter().flat_map(|signature| agreement::disagreements(&config, signature));
+        let inner = config.with_sequence_tensors();
+        let disagreements = signature.iter().flat_map(|signature| agreement::disagreements(&inner, signature));
         self.refuse(config.problems().into_iter().chain(disagreements).collect())?;
         let (labels, doubts) = labels::read(&config, signature, files.folder()).map_err(|p| self.explain([p]))?;
         self.warn(&doubts);
+        self.warn(&support::switched_off(&config, self.settings));
         complete::defaults(&mut config);
 
         let contract = Contract::new(&config, labels, &shapeless);
-        let warmups = warmup::prepare(&config, &contract, files.folder()).map_err(|p| self.explain([p]))?;
-        let devices = placement.keys().copied().collect();
-        let core = Core::new(config, version.to_string(), origin, devices, contract, self.settings);
-        spawn_instances(core, weights, warmups).map_err(|error| self.failed(version, error))
+        let sequencing = sequences::prepare(&config, files.folder()).map_err(|p| self.explain([p]))?;
+        let warmups = warmup::prepare(&config, &contract, sequencing.as_ref(), files.folder());
+        let warmups = warmups.map_err(|p| self.explain([p]))?;
+        let claims = instances::claims(&config, placement, self.settings).map_err(|p| self.explain([p]))?;
+        let route = Route::Instances { devices: placement.keys().copied().collect(), count: weights.len(), sequencing };
+        let core = Core::new(config, version.to_string(), origin, contract, route, self.settings);
+        spawn_instances(core, weights.into_iter().zip(claims).collect(), warmups)
+            .map_err(|error| self.failed(version, error))
     }
 
     fn weights(
@@ -53,7 +59,8 @@ impl Loader<'_> {
         files: &ModelFiles,
     ) -> Result<Weights, LoadError> {
         let (mut weights, mut ignored) = (Weights::new(), Vec::new());
-        for (&device, &instances) in placement {
+        for (&device, groups) in placement {
+            let instances = groups.len();
             let context = LoadContext::new(config.clone(), files.version_folder(version))
                 .with_device(device)
                 .with_cpus(self.settings.cpus)

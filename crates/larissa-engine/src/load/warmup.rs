@@ -6,8 +6,7 @@ use larissa_config::{ModelConfig, Problem, WarmupInput};
 use larissa_tensor::{DataType, Tensor, TensorError, element_count};
 
 use super::files::read_limited;
-use crate::Request;
-use crate::contract::{Admitted, Contract};
+use crate::contract::{Admitted, Contract, Sequencing};
 
 /// The largest input that is generated or read, counting eight bytes to an element.
 const MAX_BYTES: u64 = 8 << 30;
@@ -18,7 +17,12 @@ pub(crate) struct Warmup {
     pub(crate) count: u32,
 }
 
-pub(super) fn prepare(config: &ModelConfig, contract: &Contract, folder: &Path) -> Result<Vec<Warmup>, Problem> {
+pub(super) fn prepare(
+    config: &ModelConfig,
+    contract: &Contract,
+    sequencing: Option<&Sequencing>,
+    folder: &Path,
+) -> Result<Vec<Warmup>, Problem> {
     let mut warmups = Vec::new();
     for (index, sample) in config.model_warmup.iter().enumerate().filter(|(_, sample)| sample.batch_size > 0) {
         let field = format!("model_warmup[{index}]");
@@ -29,13 +33,18 @@ pub(super) fn prepare(config: &ModelConfig, contract: &Contract, folder: &Path) 
         }
         let rows = (config.max_batch_size > 0).then_some(rows);
         // Triton has warm-ups list these too. Here they are worked out, as for any batch.
-        let derived = |name: &String| config.batch_input.iter().any(|input| input.target_name.contains(name));
-        let mut request = Request::new();
+        let derived = |name: &String| {
+            config.batch_input.iter().any(|input| input.target_name.contains(name)) || contract.is_hidden(name)
+        };
+        let mut inputs = Vec::new();
         for (name, input) in sample.inputs.iter().filter(|(name, _)| !derived(name)) {
             let tensor = make(input, rows, folder).map_err(|reason| problem(format!("input {name:?}: {reason}")))?;
-            request = request.input(name, tensor);
+            inputs.push((name.clone(), tensor));
         }
-        let request = contract.admit(request).map_err(problem)?;
+        let mut request = contract.admit(inputs, Vec::new()).map_err(problem)?;
+        if let Some(sequencing) = sequencing {
+            sequencing.supply_for_warmup(&mut request).map_err(|error| problem(error.to_string()))?;
+        }
         warmups.push(Warmup { name: sample.name.clone(), request, count: sample.count.max(1) });
     }
     Ok(warmups)

@@ -5,14 +5,15 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use larissa_backend::{BackendError, ErrorKind, Instance, InstanceContext, catch_panic};
-use larissa_tensor::TensorMap;
+use larissa_scheduler::Claim;
+use larissa_tensor::{Tensor, TensorMap};
 
 use super::job::Job;
-use super::{Core, Model, courtesy, memory};
-use crate::Error;
+use super::slots::Slots;
+use super::{Core, Model, calls, courtesy, memory};
 use crate::contract::Admitted;
 use crate::load::Warmup;
-use crate::statistics::Stages;
+use crate::{Error, Stages};
 
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
@@ -20,21 +21,23 @@ const STACK_BYTES: usize = 8 << 20;
 /// Starts an instance of each of `weights`. Returns once all are warm, or once all have stopped because one failed.
 pub(crate) fn spawn_instances(
     core: Core,
-    weights: Vec<Arc<dyn larissa_backend::Model>>,
+    weights: Vec<(Arc<dyn larissa_backend::Model>, Option<Claim>)>,
     warmups: Vec<Warmup>,
 ) -> Result<Model, BackendError> {
     let (core, warmups) = (Arc::new(core), Arc::new(warmups));
     let (report, reports) = mpsc::channel();
     let mut threads = Vec::new();
-    let health = weights.iter().map(Arc::downgrade).collect();
-    for (index, weights) in weights.into_iter().enumerate() {
+    let health = weights.iter().map(|(weights, _)| Arc::downgrade(weights)).collect();
+    for (index, (weights, claim)) in weights.into_iter().enumerate() {
         let (core, warmups, started) = (core.clone(), warmups.clone(), report.clone());
         let name = format!("{}-{index}", core.config.name.replace('\0', ""));
         let spawned = std::thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || {
             let worker = Worker::start(&core, &*weights, index, &warmups);
             _ = started.send(worker.as_ref().err().cloned());
             drop((started, warmups));
-            worker.into_iter().for_each(Worker::serve);
+            if let Ok(worker) = worker {
+                worker.serve(index, claim);
+            }
             let others = Arc::downgrade(&weights);
             drop(weights);
             if others.strong_count() == 0 && !core.is_leaving.load(Ordering::Relaxed) {
@@ -54,48 +57,125 @@ pub(crate) fn spawn_instances(
 }
 
 struct Worker<'a> {
-    core: &'a Core,
+    core: &'a Arc<Core>,
     instance: Box<dyn Instance>,
+    open_calls: calls::Open,
+}
+
+/// What a batch gave each of its requests.
+struct Results {
+    answers: Vec<TensorMap>,
+    /// For each state, one piece for each request.
+    states: Vec<Vec<Tensor>>,
+    stages: Stages,
 }
 
 impl<'a> Worker<'a> {
     fn start(
-        core: &'a Core,
+        core: &'a Arc<Core>,
         weights: &dyn larissa_backend::Model,
         index: usize,
         warmups: &[Warmup],
     ) -> Result<Self, BackendError> {
         let context = InstanceContext::new(Arc::clone(&core.config), index);
-        let mut worker = Self { core, instance: catch_panic(|| weights.instance(&context))? };
+        let instance = catch_panic(|| weights.instance(&context))?;
+        core.takes_calls.fetch_or(instance.takes_calls(), Ordering::Relaxed);
+        let mut worker = Self { core, instance, open_calls: calls::Open::new() };
         for Warmup { name, request, count } in warmups {
             let failed = |error| BackendError::internal(format_args!("warm-up {name:?} failed: {error}"));
-            (0..*count).try_for_each(|_| worker.execute(&[request]).map(drop).map_err(failed))?;
+            (0..*count).try_for_each(|_| worker.warm_up(request).map_err(failed))?;
         }
         Ok(worker)
     }
 
-    fn serve(mut self) {
-        courtesy::never_preempt_on_waking();
-        while let Some(jobs) = self.core.scheduler.next_batch() {
-            self.answer(jobs);
+    fn warm_up(&mut self, request: &Admitted) -> Result<(), BackendError> {
+        match self.instance.takes_calls() {
+            true => calls::warm_up(&mut *self.instance, &self.core.contract, request.clone()),
+            false => self.execute(&[request]).map(drop),
         }
     }
 
+    fn serve(mut self, index: usize, mut claim: Option<Claim>) {
+        courtesy::never_preempt_on_waking();
+        let (scheduler, mut slots) = (&self.core.scheduler, self.core.sequencing.as_ref().map(Slots::new));
+        let mut next = || match &mut claim {
+            Some(claim) => scheduler.next_batch_with(index, || Some(claim.acquire())),
+            None => scheduler.next_batch(index).map(|jobs| (jobs, None)),
+        };
+        while let Some((jobs, _permit)) = next() {
+            match &mut slots {
+                Some(slots) => self.answer_sequences(jobs, slots),
+                None if self.instance.takes_calls() => {
+                    let calls = self.open_calls.of_batch(self.core, jobs.into_iter().map(|job| (job, None)).collect());
+                    self.call(calls);
+                }
+                None => self.answer(jobs),
+            }
+        }
+        // The instance's own threads may still be responding.
+        self.open_calls.wait();
+    }
+
+    /// A panic drops the calls, which fails them.
+    fn call(&mut self, calls: Vec<larissa_backend::Call>) {
+        _ = catch_panic(|| {
+            self.instance.answer(calls);
+            Ok(())
+        });
+    }
+
     fn answer(&mut self, jobs: Vec<Job>) {
-        let outbox = &self.core.outbox;
         match self.execute(&jobs.iter().map(|job| &job.request).collect::<Vec<_>>()) {
-            Ok((answers, stages)) => outbox.answer(jobs, answers, &stages),
+            Ok(Results { answers, stages, .. }) => self.core.outbox.answer(jobs, answers.into_iter(), &stages),
             // The fault may be one caller's, so each gets a run of its own.
             Err(error) if jobs.len() > 1 && !matches!(error.kind(), ErrorKind::Crashed | ErrorKind::Unavailable) => {
                 jobs.into_iter().for_each(|job| self.answer(vec![job]))
             }
-            Err(error) => {
-                jobs.into_iter().for_each(|job| outbox.fail(job, Error::from_backend(&self.core.config.name, &error)));
+            Err(error) => self.fail(jobs, &error),
+        }
+    }
+
+    /// A failed batch is not run again, since the model may have changed its own state.
+    fn answer_sequences(&mut self, jobs: Vec<Job>, slots: &mut Slots<'_>) {
+        for group in slots.prepare(jobs, &self.core.contract) {
+            let (jobs, states): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+            let (rows, blank) = match slots.rows(&jobs) {
+                Ok(layout) => layout,
+                Err(error) => {
+                    self.fail(jobs, &error.into());
+                    continue;
+                }
+            };
+            if self.instance.takes_calls() {
+                let mut calls =
+                    self.open_calls.of_batch(self.core, jobs.into_iter().zip(states.into_iter().map(Some)).collect());
+                if let Some(blank) = &blank {
+                    let gaps = rows.iter().enumerate().filter(|(_, job)| job.is_none());
+                    gaps.for_each(|(row, _)| calls.insert(row, calls::blank(&self.core.contract, blank.clone())));
+                }
+                self.call(calls);
+                continue;
+            }
+            let requests = rows.iter().filter_map(|row| row.map_or(blank.as_ref(), |job| Some(&jobs[job].request)));
+            match self.execute(&requests.collect::<Vec<_>>()) {
+                Ok(Results { answers, states: pieces, stages }) => {
+                    for (row, job) in rows.iter().enumerate().filter_map(|(row, job)| Some((row, (*job)?))) {
+                        states[job].update(pieces.iter().map(|pieces| pieces.get(row)));
+                    }
+                    let answers = answers.into_iter().zip(&rows).filter_map(|(answer, job)| job.map(|_| answer));
+                    self.core.outbox.answer(jobs, answers, &stages);
+                }
+                Err(error) => self.fail(jobs, &error),
             }
         }
     }
 
-    fn execute(&mut self, requests: &[&Admitted]) -> Result<(Vec<TensorMap>, Stages), BackendError> {
+    fn fail(&self, jobs: Vec<Job>, error: &BackendError) {
+        let error = Error::from_backend(&self.core.config.name, error);
+        jobs.into_iter().for_each(|job| self.core.outbox.blame(job.reply, error.clone()));
+    }
+
+    fn execute(&mut self, requests: &[&Admitted]) -> Result<Results, BackendError> {
         let contract = &self.core.contract;
         let started = Instant::now();
         let batch = contract.merge(requests)?;
@@ -106,6 +186,7 @@ impl<'a> Worker<'a> {
         let produced = catch_panic(|| self.instance.run(&batch))?;
         let ran = Instant::now();
         let answers = contract.split(&produced, requests).map_err(BackendError::internal)?;
-        Ok((answers, Stages { started, merged, ran, finished: Instant::now() }))
+        let states = contract.states(&produced, requests).map_err(BackendError::internal)?;
+        Ok(Results { answers, states, stages: Stages { started, merged, ran, finished: Instant::now() } })
     }
 }

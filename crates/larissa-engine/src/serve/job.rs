@@ -1,8 +1,10 @@
 use std::time::{Duration, Instant};
 
+use larissa_backend::{Cancellation, SequenceId};
+
 use super::outbox::Reply;
 use crate::contract::{Admitted, ShapeGroup};
-use crate::request::Urgency;
+use crate::request::{Context, Urgency};
 
 /// A request in the queue.
 pub(crate) struct Job {
@@ -11,8 +13,12 @@ pub(crate) struct Job {
     /// Its rows, or a whole batch where the model does not merge requests.
     pub(super) size: usize,
     pub(super) urgency: Urgency,
-    pub(super) arrived: Instant,
+    pub(super) context: Context,
     pub(super) reply: Reply,
+    /// Present where the backend takes calls.
+    pub(super) cancellation: Option<Cancellation>,
+    /// Its sequence's place on the instance.
+    pub(super) slot: usize,
 }
 
 impl larissa_scheduler::Job for Job {
@@ -36,5 +42,29 @@ impl larissa_scheduler::Job for Job {
 
     fn deadline(&self) -> Option<Instant> {
         self.urgency.deadline
+    }
+}
+
+impl larissa_scheduler::SequenceJob for Job {
+    type Id = Option<SequenceId>;
+
+    fn sequence(&self) -> Self::Id {
+        self.context.sequence.as_ref().map(|step| step.id.clone())
+    }
+
+    fn starts(&self) -> bool {
+        self.context.sequence.as_ref().is_some_and(|step| step.starts)
+    }
+
+    fn ends(&self) -> bool {
+        self.context.sequence.as_ref().is_some_and(|step| step.ends)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.urgency.deadline
+    }
+
+    fn seat(&mut self, slot: usize) {
+        self.slot = slot;
     }
 }

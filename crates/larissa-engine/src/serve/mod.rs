@@ -1,5 +1,7 @@
 //! A loaded model at work: its queue, its instances' threads and the way back to callers.
 
+mod calls;
+mod core;
 mod courtesy;
 mod instance;
 mod job;
@@ -8,8 +10,12 @@ mod model;
 mod outbox;
 mod queue;
 mod remains;
+mod slots;
+mod submission;
 
-pub(crate) use instance::spawn_instances;
-pub(crate) use model::Core;
-pub use model::{Model, Submission};
-pub(crate) use remains::Remains;
+pub(crate) use self::core::{Core, Route};
+pub(crate) use self::instance::spawn_instances;
+pub use self::model::Model;
+pub(crate) use self::outbox::{Delivery, Listener, Reply};
+pub(crate) use self::remains::Remains;
+pub use self::submission::{Responses, Submission};

@@ -1,18 +1,13 @@
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
 use larissa_backend::Device;
 use larissa_config::ModelConfig;
-use larissa_scheduler::{DynamicBatcher, Scheduler, Ticket};
 
-use super::job::Job;
-use super::outbox::Outbox;
-use super::queue::{batching_options, merges_requests};
 use super::remains::Remains;
-use crate::builder::Settings;
+use super::{Core, Listener, Responses, Submission};
 use crate::contract::Contract;
 use crate::load::Origin;
 use crate::sync::lock;
@@ -24,6 +19,8 @@ pub struct Model {
     running: Arc<Running>,
     /// The running config, with the choice of versions, which can change without a reload.
     config: Arc<ModelConfig>,
+    /// Steps that were loaded on demand, and must not be evicted before this handle is used.
+    _steps: Option<Arc<[Model]>>,
 }
 
 struct Running {
@@ -33,46 +30,14 @@ struct Running {
     weights: Vec<Weak<dyn larissa_backend::Model>>,
 }
 
-/// What a model's handles and its instances' threads share.
-pub(crate) struct Core {
-    pub(super) config: Arc<ModelConfig>,
-    version: String,
-    devices: Vec<Device>,
-    pub(super) contract: Contract,
-    pub(super) scheduler: Scheduler<DynamicBatcher<Job>>,
-    pub(super) outbox: Arc<Outbox>,
-    origin: Origin,
-    /// The process is about to exit.
-    pub(super) is_leaving: AtomicBool,
-}
-
-impl Core {
-    pub(crate) fn new(
-        config: ModelConfig,
-        version: String,
-        origin: Origin,
-        devices: Vec<Device>,
-        contract: Contract,
-        settings: &Settings,
-    ) -> Self {
-        let in_order = config.dynamic_batching.as_ref().is_some_and(|batching| batching.preserve_ordering);
-        let outbox = Arc::new(Outbox::new(&config.name, in_order, settings.recent_latencies));
-        let batcher = DynamicBatcher::new(batching_options(&config, settings.queue_capacity));
-        let expired = Arc::clone(&outbox);
-        let scheduler = Scheduler::new(batcher, move |job| expired.expire(job));
-        let is_leaving = AtomicBool::new(false);
-        Self { config: Arc::new(config), version, devices, contract, scheduler, outbox, origin, is_leaving }
-    }
-}
-
 impl Model {
-    pub(super) fn new(
+    pub(crate) fn new(
         core: Arc<Core>,
         threads: Vec<JoinHandle<()>>,
         weights: Vec<Weak<dyn larissa_backend::Model>>,
     ) -> Self {
         let config = Arc::clone(&core.config);
-        Self { running: Arc::new(Running { core, threads: Mutex::new(threads), weights }), config }
+        Self { running: Arc::new(Running { core, threads: Mutex::new(threads), weights }), config, _steps: None }
     }
 
     /// The model's name.
@@ -90,14 +55,29 @@ impl Model {
         &self.config
     }
 
-    /// The devices that its instances are on.
+    /// The devices that its instances are on. An ensemble has none.
     pub fn devices(&self) -> &[Device] {
         &self.running.core.devices
     }
 
-    /// Whether some instance could run a batch now. While a worker restarts none can, and requests wait.
+    /// Whether some instance could run a batch now, in each step if it is an ensemble.
+    ///
+    /// While a worker restarts none can, and requests wait.
     pub fn is_ready(&self) -> bool {
-        self.running.weights.iter().filter_map(Weak::upgrade).any(|weights| weights.is_ready())
+        self.readiness().is_ok()
+    }
+
+    /// As [`is_ready`](Self::is_ready), with the reason.
+    pub fn readiness(&self) -> Result<(), Error> {
+        let is_down = |model: &Self| {
+            (!model.is_up()).then(|| Error::new(ErrorKind::Unavailable, model.name(), "its worker is being restarted"))
+        };
+        self.search(&mut Vec::new(), &is_down)?.map_or(Ok(()), Err)
+    }
+
+    /// Whether it answers a request any number of times, so that it needs [`stream`](Self::stream).
+    pub fn is_decoupled(&self) -> bool {
+        self.running.core.is_decoupled
     }
 
     /// What it has done so far. A request is counted before its caller gets the answer.
@@ -112,36 +92,75 @@ impl Model {
         let submitted = self.submit(request, |outcome| _ = sender.send(outcome));
         async move {
             let submission = submitted?;
-            let Ok(outcome) = receiver.await else {
-                return Err(Error::new(ErrorKind::Internal, &submission.core.config.name, "the request was lost"));
-            };
+            let Ok(outcome) = receiver.await else { return Err(submission.lost()) };
             submission.detach();
             outcome
         }
     }
 
-    /// Queues a request. Unless this fails or the request is cancelled, `reply` is called once, on another thread.
+    /// Queues a request. Unless this fails or the request is cancelled, `reply` is called once.
     ///
-    /// `reply` should be quick, because an instance waits for it. Under `preserve_ordering`, replies are called in the
-    /// order of submission.
+    /// `reply` should be quick, because an instance waits for it. It may be called before this returns. Under
+    /// `preserve_ordering`, replies are called in the order of submission.
     pub fn submit(
         &self,
         request: Request,
         reply: impl FnOnce(Result<Response, Error>) + Send + 'static,
     ) -> Result<Submission, Error> {
-        let core = &self.running.core;
-        let (arrived, urgency) = (Instant::now(), request.urgency);
-        let request = core.contract.admit(request).map_err(|e| Error::new(ErrorKind::InvalidInput, self.name(), e))?;
-        let job = Job {
-            group: core.contract.group_of(&request),
-            size: if merges_requests(&core.config) { request.rows } else { 1 },
-            request,
-            urgency,
-            arrived,
-            reply: core.outbox.expect(Box::new(reply)),
+        if self.is_decoupled() {
+            let why = "it is decoupled, and answers any number of times; call it on a stream";
+            return Err(Error::new(ErrorKind::Unsupported, self.name(), why));
+        }
+        self.start(request, Listener::Once(Box::new(reply)))
+    }
+
+    /// Queues a request at once, for a model of any kind. Dropping the stream cancels it.
+    pub fn stream(&self, request: Request) -> Result<Responses, Error> {
+        Responses::start(self, request)
+    }
+
+    pub(crate) fn start(&self, request: Request, listener: Listener) -> Result<Submission, Error> {
+        self.running.core.start(request, listener)
+    }
+
+    /// Whether its own instances are, whatever its steps'. It takes no lock.
+    pub(crate) fn is_up(&self) -> bool {
+        let Running { core, weights, .. } = &*self.running;
+        core.plan.is_some() || weights.iter().filter_map(Weak::upgrade).any(|weights| weights.is_ready())
+    }
+
+    /// Whether it has a step of this name, at any depth.
+    pub(crate) fn contains(&self, step: &str) -> bool {
+        let has_it = |model: &Self| model.served_steps().any(|name| name == step).then_some(());
+        self.search(&mut Vec::new(), &has_it).is_ok_and(|found| found.is_some())
+    }
+
+    /// Whether it or any of its steps has `sequence_batching`.
+    pub(crate) fn keeps_state(&self) -> bool {
+        let has_it = |model: &Self| model.config.sequence_batching.as_ref().map(drop);
+        self.search(&mut Vec::new(), &has_it).is_ok_and(|found| found.is_some())
+    }
+
+    pub(crate) fn served_steps(&self) -> impl Iterator<Item = &str> {
+        self.running.core.plan.iter().flat_map(|plan| plan.served_steps())
+    }
+
+    /// Looks at it, and then at each of its steps once. Fails at one that is not loaded.
+    fn search<T>(&self, seen: &mut Vec<u64>, look: &impl Fn(&Self) -> Option<T>) -> Result<Option<T>, Error> {
+        let (core, found) = (&self.running.core, look(self));
+        let Some(plan) = core.plan.as_ref().filter(|_| found.is_none() && !seen.contains(&core.id)) else {
+            return Ok(found);
         };
-        let ticket = core.scheduler.submit(job).map_err(|refused| core.outbox.refuse(refused))?;
-        Ok(Submission { core: Arc::clone(core), ticket: Some(ticket) })
+        seen.push(core.id);
+        plan.models(self.name()).find_map(|step| step.and_then(|step| step.search(seen, look)).transpose()).transpose()
+    }
+
+    pub(crate) fn holding(self, steps: Vec<Self>) -> Self {
+        Self { _steps: Some(steps.into()), ..self }
+    }
+
+    pub(crate) fn contract(&self) -> &Contract {
+        &self.running.core.contract
     }
 
     pub(crate) fn origin(&self) -> &Origin {
@@ -150,7 +169,7 @@ impl Model {
 
     /// The same instances, under another config.
     pub(crate) fn shown_with(&self, config: ModelConfig) -> Self {
-        Self { running: Arc::clone(&self.running), config: config.into() }
+        Self { config: config.into(), ..self.clone() }
     }
 
     pub(crate) fn shares_instances_with(&self, other: &Self) -> bool {
@@ -183,33 +202,5 @@ impl fmt::Debug for Model {
 impl Drop for Running {
     fn drop(&mut self) {
         self.core.scheduler.close();
-    }
-}
-
-/// A request that has been queued. Dropping this cancels it, unless it has started to run.
-#[must_use = "dropping a submission cancels its request"]
-pub struct Submission {
-    core: Arc<Core>,
-    ticket: Option<Ticket>,
-}
-
-impl Submission {
-    /// Lets the request run with nobody holding on to it.
-    pub fn detach(mut self) {
-        self.ticket = None;
-    }
-}
-
-impl Drop for Submission {
-    fn drop(&mut self) {
-        if let Some(job) = self.ticket.and_then(|ticket| self.core.scheduler.withdraw(ticket)) {
-            self.core.outbox.cancel(job);
-        }
-    }
-}
-
-impl fmt::Debug for Submission {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Submission").field("model", &self.core.config.name).finish_non_exhaustive()
     }
 }

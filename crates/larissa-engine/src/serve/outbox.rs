@@ -2,27 +2,42 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
+use larissa_backend::Receipt;
 use larissa_scheduler::{InOrder, Refusal, Refused};
 use larissa_tensor::TensorMap;
 
 use super::job::Job;
-use crate::statistics::Stages;
+use crate::builder::Settings;
+use crate::cache::{Cache, Key};
+use crate::request::Context;
 use crate::sync::lock;
-use crate::{Error, ErrorKind, FailureReason, Response, Statistics};
+use crate::{Error, ErrorKind, FailureReason, Response, Stages, Statistics, Trace};
 
-type Outcome = Result<Response, Error>;
-type Callback = Box<dyn FnOnce(Outcome) + Send>;
+pub(crate) type Delivery = larissa_backend::Delivery<Error>;
 
-pub(super) struct Reply {
-    callback: Callback,
-    turn: Option<u64>,
+pub(crate) enum Listener {
+    Once(Box<dyn FnOnce(Result<Response, Error>) + Send>),
+    Many(Box<dyn FnMut(Delivery) + Send>),
 }
 
-pub(super) struct Outbox {
+/// A request that has yet to end.
+pub(crate) struct Reply {
+    listener: Listener,
+    turn: Option<u64>,
+    pub(crate) arrived: Instant,
+    rows: usize,
+    /// With the request's id.
+    trace: Option<Box<(Trace, String)>>,
+    /// Where its response goes in the cache, and how long the search there took.
+    pub(super) miss: Option<Box<(Arc<Cache>, Key, Duration)>>,
+}
+
+pub(crate) struct Outbox {
     model: String,
+    version: String,
     statistics: Mutex<Statistics>,
     recent_latencies: usize,
     /// Present under `preserve_ordering`.
@@ -31,18 +46,28 @@ pub(super) struct Outbox {
 
 #[derive(Default)]
 struct Line {
-    order: InOrder<Option<(Callback, Outcome)>>,
-    released: VecDeque<(Callback, Outcome)>,
+    order: InOrder<Option<(Listener, Delivery)>>,
+    released: VecDeque<(Listener, Delivery)>,
     /// Some thread is calling back. Callbacks run with no lock held, since they may submit requests of their own.
     delivering: bool,
 }
 
+impl Reply {
+    /// Passes on one response of several.
+    pub(crate) fn send(&mut self, response: Response, receipt: Receipt) {
+        if let Listener::Many(listener) = &mut self.listener {
+            _ = catch_unwind(AssertUnwindSafe(|| listener(Delivery::part(response, receipt))));
+        }
+    }
+}
+
 impl Outbox {
-    pub(super) fn new(model: &str, in_order: bool, recent_latencies: usize) -> Self {
+    pub(super) fn new(model: &str, version: &str, in_order: bool, settings: &Settings) -> Self {
         Self {
             model: model.to_owned(),
+            version: version.to_owned(),
             statistics: Mutex::default(),
-            recent_latencies,
+            recent_latencies: settings.recent_latencies,
             line: in_order.then(Mutex::default),
         }
     }
@@ -51,57 +76,102 @@ impl Outbox {
         lock(&self.statistics).clone()
     }
 
-    pub(super) fn expect(&self, callback: Callback) -> Reply {
-        Reply { callback, turn: self.line.as_ref().map(|line| lock(line).order.take_turn()) }
+    pub(super) fn expect(&self, listener: Listener, arrived: Instant, rows: usize, context: &Context) -> Reply {
+        let turn = self.line.as_ref().map(|line| lock(line).order.take_turn());
+        let trace = context.trace.clone().map(|trace| Box::new((trace, context.id.clone())));
+        Reply { listener, turn, arrived, rows, trace, miss: None }
     }
 
-    pub(super) fn answer(&self, jobs: Vec<Job>, answers: Vec<TensorMap>, stages: &Stages) {
-        let (rows, arrivals) = (jobs.iter().map(|job| job.request.rows).sum(), jobs.iter().map(|job| job.arrived));
-        lock(&self.statistics).record_batch(rows, stages, arrivals, self.recent_latencies);
-        for (job, outputs) in jobs.into_iter().zip(answers) {
-            self.deliver(job.reply, Some(Ok(Response { outputs })));
+    pub(super) fn answer(&self, jobs: Vec<Job>, answers: impl Iterator<Item = TensorMap>, stages: &Stages) {
+        let mut statistics = lock(&self.statistics);
+        statistics.record_batch(jobs.iter().map(|job| job.reply.rows).sum(), stages);
+        for Job { reply, .. } in &jobs {
+            statistics.record_success(reply.rows, reply.arrived, stages, self.recent_latencies);
         }
+        drop(statistics);
+        jobs.into_iter().zip(answers).for_each(|(job, outputs)| self.end_well(job.reply, Some(outputs.into()), stages));
     }
 
-    pub(super) fn fail(&self, job: Job, error: Error) {
+    /// Ends a request by itself. The first of a batch to succeed gives `batch_rows`, so that the batch is counted once.
+    pub(crate) fn succeed(&self, reply: Reply, last: Option<Response>, stages: &Stages, batch_rows: Option<usize>) {
+        let mut statistics = lock(&self.statistics);
+        batch_rows.into_iter().for_each(|rows| statistics.record_batch(rows, stages));
+        statistics.record_success(reply.rows, reply.arrived, stages, self.recent_latencies);
+        drop(statistics);
+        self.end_well(reply, last, stages);
+    }
+
+    pub(super) fn answer_from_cache(&self, reply: Reply, response: Response) {
+        lock(&self.statistics).record_cache_hit(reply.arrived.elapsed());
+        self.deliver(reply, Some(Delivery::last(Ok(response))), None);
+    }
+
+    pub(crate) fn fail(&self, reply: Reply, error: Error) {
+        self.end_badly(reply, FailureReason::Backend, Some(error));
+    }
+
+    /// As [`fail`](Self::fail), for an error that has not been in the log.
+    pub(super) fn blame(&self, reply: Reply, error: Error) {
         if error.kind() == ErrorKind::Internal {
             tracing::warn!("{error}");
         }
-        self.end_badly(job, FailureReason::Backend, Some(error));
+        self.fail(reply, error);
     }
 
-    pub(super) fn expire(&self, job: Job) {
-        let waited = job.arrived.elapsed();
-        let (reason, kind, limit) = match job.urgency.deadline {
+    pub(super) fn expire(&self, job: Job, in_sequence: bool) {
+        let waited = job.reply.arrived.elapsed();
+        let passed = |limit| format!("the request's {limit} passed after {waited:.1?} in the queue");
+        let (reason, kind, why) = match job.urgency.deadline {
             Some(deadline) if deadline <= Instant::now() => {
-                (FailureReason::Cancelled, ErrorKind::DeadlineExceeded, "deadline")
+                (FailureReason::Cancelled, ErrorKind::DeadlineExceeded, passed("deadline"))
             }
-            _ => (FailureReason::Rejected, ErrorKind::Unavailable, "timeout"),
+            _ if in_sequence => {
+                let why = "the sequence has ended, because an earlier request of it was cancelled or ran out of time";
+                (FailureReason::Cancelled, ErrorKind::InvalidInput, why.to_owned())
+            }
+            _ => (FailureReason::Rejected, ErrorKind::Unavailable, passed("timeout")),
         };
-        let error =
-            Error::new(kind, &self.model, format_args!("the request's {limit} passed after {waited:.1?} in the queue"));
-        self.end_badly(job, reason, Some(error));
+        self.end_badly(job.reply, reason, Some(Error::new(kind, &self.model, why)));
     }
 
-    pub(super) fn cancel(&self, job: Job) {
-        self.end_badly(job, FailureReason::Cancelled, None);
+    pub(crate) fn cancel(&self, reply: Reply) {
+        self.end_badly(reply, FailureReason::Cancelled, None);
     }
 
-    /// The error goes back to whoever submitted the job, not to its callback.
+    /// The error goes back to whoever submitted the job, not to its listener.
     pub(super) fn refuse(&self, Refused { job, reason }: Refused<Job>) -> Error {
+        if let (Refusal::NoSequence, Some(step)) = (reason, &job.context.sequence) {
+            let why = format!("sequence {:.200} cannot go on: {reason}; set sequence_start", step.id.to_string());
+            self.deliver(job.reply, None, None);
+            return Error::new(ErrorKind::InvalidInput, &self.model, why);
+        }
         let counted = if reason == Refusal::Closed { FailureReason::Other } else { FailureReason::Rejected };
-        self.end_badly(job, counted, None);
+        self.end_badly(job.reply, counted, None);
         Error::new(ErrorKind::Unavailable, &self.model, reason)
     }
 
-    fn end_badly(&self, job: Job, reason: FailureReason, error: Option<Error>) {
-        lock(&self.statistics).record_failure(reason, job.arrived);
-        self.deliver(job.reply, error.map(Err));
+    fn end_well(&self, mut reply: Reply, last: Option<Response>, stages: &Stages) {
+        if let Some(((cache, key, search), response)) = reply.miss.take().map(|miss| *miss).zip(last.as_ref()) {
+            let started = Instant::now();
+            cache.insert(key, response);
+            lock(&self.statistics).cache_misses.add(search + started.elapsed());
+        }
+        self.deliver(reply, Some(last.map_or_else(Delivery::end, |last| Delivery::last(Ok(last)))), Some(stages));
     }
 
-    fn deliver(&self, Reply { callback, turn }: Reply, outcome: Option<Outcome>) {
-        let delivery = outcome.map(|outcome| (callback, outcome));
-        let Some((line, turn)) = self.line.as_ref().zip(turn) else { return delivery.into_iter().for_each(call_back) };
+    fn end_badly(&self, reply: Reply, reason: FailureReason, error: Option<Error>) {
+        lock(&self.statistics).record_failure(reason, reply.arrived);
+        self.deliver(reply, error.map(|error| Delivery::last(Err(error))), None);
+    }
+
+    fn deliver(&self, reply: Reply, last: Option<Delivery>, stages: Option<&Stages>) {
+        if let Some((trace, request_id)) = reply.trace.as_deref() {
+            trace.report([&self.model, &self.version, request_id], reply.arrived, stages.copied());
+        }
+        let delivery = last.map(|last| (reply.listener, last));
+        let Some((line, turn)) = self.line.as_ref().zip(reply.turn) else {
+            return delivery.into_iter().for_each(call_back);
+        };
         let mut guard = lock(line);
         let released = guard.order.finish(turn, delivery);
         guard.released.extend(released.into_iter().flatten());
@@ -118,6 +188,9 @@ impl Outbox {
 }
 
 /// One caller's panic must not take the instance's thread, and everyone else's answers, with it.
-fn call_back((callback, outcome): (Callback, Outcome)) {
-    _ = catch_unwind(AssertUnwindSafe(|| callback(outcome)));
+fn call_back((listener, last): (Listener, Delivery)) {
+    _ = catch_unwind(AssertUnwindSafe(|| match listener {
+        Listener::Once(listener) => listener(last.outcome.unwrap_or_else(|| Ok(Response::default()))),
+        Listener::Many(mut listener) => listener(last),
+    }));
 }

@@ -1,15 +1,56 @@
-//! A config's `dynamic_batching`, in the scheduler's terms.
+//! A config's `dynamic_batching` and `sequence_batching`, in the scheduler's terms.
 
 use std::time::Duration;
 
-use larissa_config::{ModelConfig, TimeoutAction};
-use larissa_scheduler::{BatchingOptions, OnTimeout, QueuePolicy};
+use larissa_config::{ModelConfig, SequenceBatching, TimeoutAction};
+use larissa_scheduler::{
+    BatchingOptions, DynamicBatcher, OnTimeout, Policy, QueuePolicy, SequenceBatcher, SequenceOptions,
+};
+
+use super::job::Job;
 
 pub(super) fn merges_requests(config: &ModelConfig) -> bool {
     config.dynamic_batching.is_some() && config.max_batch_size > 0
 }
 
-pub(super) fn batching_options(config: &ModelConfig, capacity: usize) -> BatchingOptions {
+pub(super) type AnyPolicy = Box<dyn Policy<Job = Job> + Send>;
+
+pub(super) fn policy(config: &ModelConfig, instances: usize, capacity: usize) -> AnyPolicy {
+    match &config.sequence_batching {
+        Some(batching) => {
+            let options = sequence_options(batching, instances, config.max_batch_size.max(1) as usize);
+            Box::new(SequenceBatcher::new(options.capacity(capacity)))
+        }
+        None => Box::new(DynamicBatcher::new(batching_options(config, capacity))),
+    }
+}
+
+pub(super) fn preserves_order(config: &ModelConfig) -> bool {
+    let oldest = config.sequence_batching.as_ref().and_then(|batching| batching.oldest.as_ref());
+    config.dynamic_batching.as_ref().is_some_and(|it| it.preserve_ordering)
+        || oldest.is_some_and(|it| it.preserve_ordering)
+}
+
+fn sequence_options(batching: &SequenceBatching, instances: usize, rows: usize) -> SequenceOptions {
+    let options = match (&batching.oldest, batching.direct.clone().unwrap_or_default()) {
+        (Some(oldest), _) => {
+            let candidates = usize::try_from(oldest.max_candidate_sequences).ok().filter(|&count| count > 0);
+            SequenceOptions::new(instances, candidates.unwrap_or(rows))
+                .max_size(rows)
+                .preferred_sizes(oldest.preferred_batch_size.iter().map(|&size| size as usize))
+                .max_delay(Duration::from_micros(oldest.max_queue_delay_microseconds))
+        }
+        (None, direct) => {
+            let enough = (direct.minimum_slot_utilization * rows as f32).ceil() as usize;
+            let delay = if enough > 1 { direct.max_queue_delay_microseconds } else { 0 };
+            let sizes = (enough..rows).filter(|_| delay > 0);
+            SequenceOptions::new(instances, rows).preferred_sizes(sizes).max_delay(Duration::from_micros(delay))
+        }
+    };
+    options.max_idle(Duration::from_micros(batching.max_sequence_idle_microseconds))
+}
+
+fn batching_options(config: &ModelConfig, capacity: usize) -> BatchingOptions {
     let max_size = if merges_requests(config) { config.max_batch_size as usize } else { 1 };
     let options = BatchingOptions::new(max_size).capacity(capacity);
     let Some(batching) = &config.dynamic_batching else { return options };

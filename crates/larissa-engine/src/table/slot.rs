@@ -18,6 +18,8 @@ pub(crate) struct Slot {
     pub(crate) is_loading: bool,
     /// The engine is not ready until it serves.
     pub(crate) is_required: bool,
+    /// It is another model's ready pipeline, and comes and goes with that.
+    pub(crate) is_pipeline: bool,
 }
 
 impl Slot {
@@ -44,14 +46,14 @@ impl Slot {
     }
 
     pub(crate) fn unload(&mut self) -> Vec<Model> {
-        let Self { versions, mut unloaded, .. } = std::mem::take(self);
+        let Self { versions, mut unloaded, is_pipeline, .. } = std::mem::take(self);
         unloaded.extend(versions.iter().map(|model| model.version().to_owned()));
-        self.unloaded = unloaded;
+        (self.unloaded, self.is_pipeline) = (unloaded, is_pipeline);
         versions
     }
 
     pub(crate) fn is_ready(&self) -> bool {
-        if self.versions.is_empty() { !self.is_required } else { self.versions.iter().all(Model::is_ready) }
+        if self.versions.is_empty() { !self.is_required } else { self.versions.iter().all(Model::is_up) }
     }
 
     /// With no version asked for, `shares` follows the traffic weights, and otherwise the heaviest version is given.
@@ -83,7 +85,7 @@ impl Slot {
 
     pub(crate) fn statuses(&self, name: &str) -> Vec<ModelStatus> {
         let serving = |model: &Model| {
-            let state = if model.is_ready() { ModelState::Ready } else { ModelState::Recovering };
+            let state = if model.is_up() { ModelState::Ready } else { ModelState::Recovering };
             ModelStatus { failed_reload: self.failure.clone(), ..ModelStatus::new(name, Some(model.version()), state) }
         };
         match &self.failure {

@@ -20,6 +20,8 @@ pub enum ModelState {
     Ready,
     /// It loaded, but cannot run a batch just now, because its worker is being restarted.
     Recovering,
+    /// It is an ensemble, and a step cannot answer, for this reason.
+    Incomplete(String),
     /// Not yet.
     Loading,
     /// It did not load, for this reason.

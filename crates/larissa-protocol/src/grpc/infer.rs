@@ -136,6 +136,7 @@ impl From<Parameter> for pb::InferParameter {
             Parameter::Uint(value) => ParameterChoice::Uint64Param(value),
             Parameter::Float(value) => ParameterChoice::DoubleParam(value),
             Parameter::String(value) => ParameterChoice::StringParam(value),
+            other => ParameterChoice::StringParam(serde_json::to_string(&other).unwrap_or_default()),
         };
         Self { parameter_choice: Some(choice) }
     }

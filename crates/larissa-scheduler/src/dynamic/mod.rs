@@ -163,7 +163,7 @@ impl<J: Job> Policy for DynamicBatcher<J> {
         self.alarms.first().map(|(at, _)| *at)
     }
 
-    fn next(&mut self, now: Instant) -> Next<J> {
+    fn next(&mut self, _worker: usize, now: Instant) -> Next<J> {
         let Some((key, group)) = self.lineup.first_ready(now) else {
             return self.lineup.next_release().map_or(Next::Idle, Next::WaitUntil);
         };

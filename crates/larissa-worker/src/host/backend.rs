@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use larissa_backend::{Backend, BackendError, Instance, InstanceContext, LoadContext, Model, Signature};
 
-use super::instance::RemoteInstance;
 use super::process::{Launcher, Process};
 use super::supervisor::Supervisor;
 use crate::wire::Control;
@@ -112,6 +111,6 @@ impl Model for RemoteModel {
     }
 
     fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        Ok(Box::new(RemoteInstance::start(Arc::clone(&self.supervisor), context.clone())?))
+        super::instance::start(Arc::clone(&self.supervisor), context.clone())
     }
 }

@@ -1,15 +1,16 @@
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use larissa_backend::tensor::TensorMap;
-use larissa_backend::{BackendError, Batch, Instance, InstanceContext};
+use larissa_backend::{BackendError, Batch, Call, Instance, InstanceContext, per_call};
 
+use super::calls::Calls;
 use super::process::Process;
 use super::supervisor::Supervisor;
 use crate::wire::{Answer, Link, Run};
 
 /// An instance in whichever process is serving the model now.
-pub(super) struct RemoteInstance {
+struct Remote {
     session: Option<Session>,
     context: InstanceContext,
     supervisor: Arc<Supervisor>,
@@ -17,7 +18,12 @@ pub(super) struct RemoteInstance {
 
 struct Session {
     process: Arc<Process>,
-    link: Link,
+    way: Way,
+}
+
+enum Way {
+    Batches(Box<Link>),
+    Calls(Box<Calls>),
 }
 
 enum Mishap {
@@ -26,46 +32,76 @@ enum Mishap {
     Final(BackendError),
 }
 
-impl RemoteInstance {
-    pub(super) fn start(supervisor: Arc<Supervisor>, context: InstanceContext) -> Result<Self, BackendError> {
-        let mut instance = Self { session: None, context, supervisor };
-        instance.session = Some(instance.connect().map_err(Mishap::into_error)?);
-        Ok(instance)
-    }
+pub(super) fn start(supervisor: Arc<Supervisor>, context: InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
+    let mut remote = Remote { session: None, context, supervisor };
+    let session = remote.session.insert(remote.connect().map_err(Mishap::into_error)?);
+    Ok(match session.way {
+        Way::Batches(_) => Box::new(remote),
+        Way::Calls(_) => per_call(move |calls| remote.answer_calls(calls)),
+    })
+}
 
+impl Remote {
     fn connect(&self) -> Result<Session, Mishap> {
         let process = self.supervisor.live_process().map_err(Mishap::Final)?;
-        let started =
-            process.start_instance(&self.context).map_err(|error| Mishap::Undelivered(give_up(&process, &error)))?;
-        Ok(Session { link: started.map_err(|failure| Mishap::Final(failure.into()))?, process })
+        let undelivered = |error| Mishap::Undelivered(process.give_up(&error));
+        let started = process.start_instance(&self.context).map_err(undelivered)?;
+        let way = match started.map_err(|failure| Mishap::Final(failure.into()))? {
+            (link, started) if started.takes_calls => {
+                Way::Calls(Calls::new(&process, link, self.context.index()).map_err(undelivered)?.into())
+            }
+            (link, _) => Way::Batches(link.into()),
+        };
+        Ok(Session { process, way })
+    }
+
+    fn take_session(&mut self) -> Result<Session, Mishap> {
+        let is_live = |session: &Session| {
+            session.process.ending.get().is_none() && !matches!(&session.way, Way::Calls(calls) if calls.is_broken())
+        };
+        self.session.take().filter(is_live).map_or_else(|| self.connect(), Ok)
     }
 
     fn attempt(&mut self, batch: &Batch) -> Result<TensorMap, Mishap> {
-        let current = self.session.take().filter(|session| session.process.ending.get().is_none());
-        let Session { process, mut link } = current.map_or_else(|| self.connect(), Ok)?;
+        let Session { process, way: Way::Batches(mut link) } = self.take_session()? else {
+            return Err(Mishap::Final(changed_its_ways()));
+        };
         let inputs = batch.pieces().map(|(name, input)| (name.to_owned(), input.clone())).collect();
-        let sent = link.send(Run { wanted: batch.wanted_outputs() }, inputs);
-        match sent.and_then(|()| link.receive::<Answer<()>>()) {
+        let sent = link.sender.send(Run { wanted: batch.wanted_outputs() }, inputs);
+        match sent.and_then(|()| link.receiver.receive::<Answer<()>>()) {
             Ok((outcome, outputs)) => {
-                self.session = Some(Session { process, link });
-                outcome.map(|()| outputs).map_err(|failure| Mishap::Final(failure.into()))
+                self.session = Some(Session { process, way: Way::Batches(link) });
+                outcome.map(|()| outputs.into_iter().collect()).map_err(|failure| Mishap::Final(failure.into()))
             }
             // A socket is reset, instead of ending, when its peer closed with something still unread.
             Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
-                Err(Mishap::Undelivered(give_up(&process, &error)))
+                Err(Mishap::Undelivered(process.give_up(&error)))
             }
-            Err(error) => Err(Mishap::Final(give_up(&process, &error))),
+            Err(error) => Err(Mishap::Final(process.give_up(&error))),
         }
     }
-}
 
-impl Instance for RemoteInstance {
-    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        match self.attempt(batch) {
-            Err(Mishap::Undelivered(_)) => self.attempt(batch),
+    fn answer_calls(&mut self, calls: Vec<Call>) {
+        let error = match self.twice(Self::take_session).map(|session| &mut self.session.insert(session).way) {
+            Ok(Way::Calls(way)) => return way.answer(calls),
+            Ok(Way::Batches(_)) => changed_its_ways(),
+            Err(error) => error,
+        };
+        calls.into_iter().for_each(|call| call.responder.finish(Err(error.clone())));
+    }
+
+    fn twice<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Mishap>) -> Result<T, BackendError> {
+        match attempt(self) {
+            Err(Mishap::Undelivered(_)) => attempt(self),
             outcome => outcome,
         }
         .map_err(Mishap::into_error)
+    }
+}
+
+impl Instance for Remote {
+    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
+        self.twice(|remote| remote.attempt(batch))
     }
 
     fn gathers_inputs(&self) -> bool {
@@ -80,7 +116,6 @@ impl Mishap {
     }
 }
 
-fn give_up(process: &Process, error: &io::Error) -> BackendError {
-    process.kill();
-    process.explain(error, process.ending.wait())
+fn changed_its_ways() -> BackendError {
+    BackendError::internal("its restarted worker takes requests in another way; load the model again")
 }

@@ -1,6 +1,7 @@
 //! The server's side.
 
 mod backend;
+mod calls;
 mod instance;
 mod process;
 mod supervisor;

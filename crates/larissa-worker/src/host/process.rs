@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
 use larissa_backend::{BackendError, InstanceContext};
@@ -14,7 +14,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use serde::de::DeserializeOwned;
 
 use super::WorkerBackend;
-use crate::wire::{Answer, Channel, Control, Hello, Link, PROTOCOL};
+use crate::lock;
+use crate::wire::{Answer, Channel, Control, Hello, Link, PROTOCOL, Started};
 
 /// How long a new process has to show that it is a worker. Large libraries take a while to link.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,7 +29,7 @@ pub(super) struct Launcher {
 
 pub(super) struct Process {
     name: String,
-    timeout: Duration,
+    pub(super) timeout: Duration,
     pid: Pid,
     /// `None` once it has been reaped, and its id may be another's.
     child: Mutex<Option<Child>>,
@@ -82,20 +83,32 @@ impl Process {
         control.hear()
     }
 
-    pub(super) fn start_instance(&self, context: &InstanceContext) -> io::Result<Answer<Link>> {
+    pub(super) fn start_instance(&self, context: &InstanceContext) -> io::Result<Answer<(Link, Started)>> {
         let (ours, theirs) = UnixStream::pair()?;
-        let settings = ours.try_clone()?;
-        settings.set_read_timeout(Some(self.patience()))?;
+        ours.set_read_timeout(Some(self.patience()))?;
+        ours.set_write_timeout(Some(self.timeout))?;
         let start = Control::StartInstance { config: Box::new(context.config().clone()), index: context.index() };
-        // The lock is held until the answer, so that the control socket never has two frames in it.
-        let mut control = lock(&self.control);
-        control.send(&start, &[], Some(theirs.as_fd()))?;
+        lock(&self.control).send(&start, &[], Some(theirs.as_fd()))?;
         drop(theirs);
-        let mut link = Link::new(ours);
-        let (started, _) = link.receive::<Answer<()>>()?;
-        settings.set_read_timeout(Some(self.timeout))?;
-        settings.set_write_timeout(Some(self.timeout))?;
-        Ok(started.map(|()| link))
+        let mut link = Link::new(ours)?;
+        let (started, _) = link.receiver.receive::<Answer<Started>>()?;
+        let takes_calls = started.as_ref().is_ok_and(|started| started.takes_calls);
+        link.sender.socket().set_read_timeout((!takes_calls).then_some(self.timeout))?;
+        Ok(started.map(|started| (link, started)))
+    }
+
+    /// A way to send notices that never blocks, since they come from threads that serve other callers too.
+    pub(super) fn notifier(self: &Arc<Self>) -> io::Result<mpsc::Sender<Control>> {
+        let ((sender, notices), process) = (mpsc::channel(), Arc::downgrade(self));
+        let relay = move || notices.iter().try_for_each(|notice| lock(&process.upgrade()?.control).say(&notice).ok());
+        std::thread::Builder::new().name("worker-notices".into()).spawn(relay)?;
+        Ok(sender)
+    }
+
+    /// Kills it after a call failed with `error`, and says what to tell a user.
+    pub(super) fn give_up(&self, error: &io::Error) -> BackendError {
+        self.kill();
+        self.explain(error, self.ending.wait())
     }
 
     /// Asks it to exit.
@@ -132,8 +145,4 @@ impl Process {
     fn patience(&self) -> Duration {
         self.timeout.max(WorkerBackend::DEFAULT_TIMEOUT)
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use larissa_backend::{BackendError, ErrorKind, LoadContext};
 
-use super::process::{Launcher, Process, lock};
+use super::process::{Launcher, Process};
+use crate::lock;
 use crate::wire::{Control, Loaded};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(50);

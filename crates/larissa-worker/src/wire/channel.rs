@@ -1,6 +1,7 @@
 //! Frames on a Unix socket: two little-endian `u64` lengths, then that much JSON and that much payload. A frame may
 //! carry one file descriptor.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
@@ -30,17 +31,20 @@ pub(crate) struct Channel {
     socket: UnixStream,
     outgoing: Vec<u8>,
     incoming: Box<[u8]>,
-}
-
-pub(crate) struct Frame<T> {
-    pub(crate) message: T,
-    pub(crate) payload: Bytes,
-    pub(crate) descriptor: Option<OwnedFd>,
+    /// What has been read of the frames after the last.
+    unread: std::ops::Range<usize>,
+    /// One may come in the same read as an earlier frame, so they are taken in order by the frames that expect one.
+    descriptors: VecDeque<OwnedFd>,
 }
 
 impl Channel {
     pub(crate) fn new(socket: impl Into<UnixStream>) -> Self {
-        Self { socket: socket.into(), outgoing: Vec::new(), incoming: vec![0; FIRST_READ].into() }
+        let (outgoing, incoming, unread, descriptors) = Default::default();
+        Self { socket: socket.into(), outgoing, incoming, unread, descriptors }
+    }
+
+    pub(crate) fn take_descriptor(&mut self) -> io::Result<OwnedFd> {
+        self.descriptors.pop_front().ok_or_else(|| io::Error::new(ErrorKind::InvalidData, "a descriptor is missing"))
     }
 
     pub(crate) fn socket(&self) -> &UnixStream {
@@ -52,7 +56,7 @@ impl Channel {
     }
 
     pub(crate) fn hear<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        self.receive().map(|frame| frame.message)
+        self.receive().map(|(message, _)| message)
     }
 
     pub(crate) fn send(
@@ -84,34 +88,44 @@ impl Channel {
         Ok(())
     }
 
-    /// The peers take turns, so a read never runs on into a second frame.
-    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Frame<T>> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let buffer = &mut self.incoming;
-        let mut read =
-            retry_on_intr(|| recvmsg(&self.socket, &mut [IoSliceMut::new(buffer)], &mut control, FLAGS.1))?.bytes;
-        let descriptor = control.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-            _ => None,
-        });
-        if read < PREFIX {
-            self.socket.read_exact(&mut buffer[read..PREFIX])?;
-            read = PREFIX;
+    /// A message and its payload.
+    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<(T, Bytes)> {
+        while self.unread.len() < PREFIX {
+            self.read_more()?;
         }
-        let (lengths, _) = buffer.as_chunks();
+        let (prefix, buffered) = self.incoming[self.unread.clone()].split_at(PREFIX);
+        let (lengths, _) = prefix.as_chunks();
         let (json, payload) = (u64::from_le_bytes(lengths[0]), u64::from_le_bytes(lengths[1]));
-        let total =
-            json.checked_add(payload).filter(|&total| json <= MAX_JSON_BYTES && total >= (read - PREFIX) as u64);
+        let total = json.checked_add(payload).filter(|_| json <= MAX_JSON_BYTES);
         let total = total.ok_or_else(|| io::Error::new(ErrorKind::InvalidData, "what it sent is not a frame"))?;
 
-        let mut frame = buffer[PREFIX..read].to_vec();
+        let mut frame = buffered[..total.min(buffered.len() as u64) as usize].to_vec();
+        self.unread.start += PREFIX + frame.len();
         let missing = total - frame.len() as u64;
         if missing > 0 && (&self.socket).take(missing).read_to_end(&mut frame)? as u64 != missing {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         let message =
             serde_json::from_slice(&frame[..json as usize]).map_err(|e| io::Error::new(ErrorKind::InvalidData, e))?;
-        Ok(Frame { message, payload: Bytes::from(frame).slice(json as usize..), descriptor })
+        Ok((message, Bytes::from(frame).slice(json as usize..)))
+    }
+
+    fn read_more(&mut self) -> io::Result<()> {
+        if self.incoming.is_empty() {
+            self.incoming = vec![0; FIRST_READ].into();
+        }
+        let kept = self.unread.len();
+        self.incoming.copy_within(self.unread.clone(), 0);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let room = &mut self.incoming[kept..];
+        let read = retry_on_intr(|| recvmsg(&self.socket, &mut [IoSliceMut::new(room)], &mut control, FLAGS.1))?.bytes;
+        self.unread = 0..kept + read;
+        for message in control.drain() {
+            if let RecvAncillaryMessage::ScmRights(descriptors) = message {
+                self.descriptors.extend(descriptors);
+            }
+        }
+        if read == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 }

@@ -3,15 +3,16 @@
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
 
-use larissa_backend::tensor::{Concatenation, DataType, Tensor, TensorMap};
+use larissa_backend::tensor::{Concatenation, DataType, Tensor};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Channel;
-use super::channel::Frame;
 use super::messages::datatype;
 use super::regions::{Inbound, Outbound};
+use crate::lock;
 
 /// Up to this many bytes, tensors are quicker to send in the frame than through shared memory.
 const INLINE_BYTES: usize = 16 << 10;
@@ -19,10 +20,29 @@ const INLINE_BYTES: usize = 16 << 10;
 const ALIGNMENT: usize = 64;
 
 pub(crate) struct Link {
+    pub(crate) sender: Sender,
+    pub(crate) receiver: Receiver,
+}
+
+pub(crate) struct Sender {
     channel: Channel,
     outbound: Outbound,
-    inbound: Inbound,
+    /// Ours, which the peer has handed back.
+    returned: Ids,
+    /// The peer's, to hand back.
+    finished: Ids,
 }
+
+pub(crate) struct Receiver {
+    channel: Channel,
+    inbound: Inbound,
+    returned: Ids,
+}
+
+type Ids = Arc<Mutex<Vec<u64>>>;
+
+/// Names may repeat, where a message is about several requests.
+pub(crate) type Tensors = Vec<(String, Tensor)>;
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
@@ -44,11 +64,41 @@ struct Envelope<T> {
 struct Entry(String, #[serde(with = "datatype")] DataType, Vec<usize>, usize, usize);
 
 impl Link {
-    pub(crate) fn new(socket: impl Into<UnixStream>) -> Self {
-        Self { channel: Channel::new(socket), outbound: Outbound::default(), inbound: Inbound::default() }
+    pub(crate) fn new(socket: impl Into<UnixStream>) -> io::Result<Self> {
+        let (socket, inbound, returned) = (socket.into(), Inbound::default(), Ids::default());
+        let (channel, finished) = (Channel::new(socket.try_clone()?), inbound.finished());
+        Ok(Self {
+            sender: Sender { channel, outbound: Outbound::default(), returned: Arc::clone(&returned), finished },
+            receiver: Receiver { channel: Channel::new(socket), inbound, returned },
+        })
+    }
+}
+
+impl Sender {
+    pub(crate) fn socket(&self) -> &UnixStream {
+        self.channel.socket()
     }
 
     pub(crate) fn send(&mut self, body: impl Serialize, tensors: Vec<(String, Concatenation)>) -> io::Result<()> {
+        self.send_within(INLINE_BYTES, body, tensors)
+    }
+
+    /// For one of a stream. A region comes back only with the peer's next message, and there may be none for long.
+    pub(crate) fn send_inline(
+        &mut self,
+        body: impl Serialize,
+        tensors: Vec<(String, Concatenation)>,
+    ) -> io::Result<()> {
+        self.send_within(usize::MAX, body, tensors)
+    }
+
+    fn send_within(
+        &mut self,
+        inline: usize,
+        body: impl Serialize,
+        tensors: Vec<(String, Concatenation)>,
+    ) -> io::Result<()> {
+        self.outbound.take_back(&std::mem::take(&mut *lock(&self.returned)));
         let mut end = 0usize;
         let mut place = |(name, tensor): &(String, Concatenation)| {
             let start = end.next_multiple_of(ALIGNMENT);
@@ -58,7 +108,7 @@ impl Link {
         let entries: Vec<_> = tensors.iter().map(&mut place).collect();
         let retired = self.outbound.retire_idle();
         // Where shared memory cannot be had, the socket still works.
-        let mut region = (end > INLINE_BYTES).then(|| self.outbound.lend(end).ok()).flatten();
+        let mut region = (end > inline).then(|| self.outbound.lend(end).ok()).flatten();
         let mut payload = vec![0; if region.is_some() { 0 } else { end }];
         let buffer = region.as_mut().map_or(&mut payload[..], |region| &mut region.memory[..]);
         // Each tensor is dropped here, so a region that it pointed into is handed back in this very message.
@@ -66,15 +116,19 @@ impl Link {
             tensor.gather_into(&mut buffer[*start..]);
         }
         let (region, descriptor) = region.map_or((None, None), |region| (Some(region.id), region.descriptor.take()));
-        let envelope = Envelope { body, tensors: entries, region, finished: self.inbound.take_finished(), retired };
+        let finished = std::mem::take(&mut *lock(&self.finished));
+        let envelope = Envelope { body, tensors: entries, region, finished, retired };
         self.channel.send(&envelope, &payload, descriptor.as_ref().map(AsFd::as_fd))
     }
+}
 
-    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<(T, TensorMap)> {
-        let Frame { message, payload, descriptor } = self.channel.receive::<Envelope<T>>()?;
-        self.outbound.take_back(&message.finished);
+impl Receiver {
+    pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<(T, Tensors)> {
+        let (message, payload) = self.channel.receive::<Envelope<T>>()?;
+        lock(&self.returned).extend(message.finished);
         self.inbound.forget(&message.retired);
-        let bytes = message.region.map_or(Ok(payload), |id| self.inbound.borrow(id, descriptor))?;
+        let bytes =
+            message.region.map_or(Ok(payload), |id| self.inbound.borrow(id, || self.channel.take_descriptor()))?;
         let read = |Entry(name, datatype, shape, start, end)| {
             let invalid = |reason: String| io::Error::new(ErrorKind::InvalidData, format!("tensor {name:?}: {reason}"));
             let data = bytes.get(start..end).ok_or_else(|| invalid("it lies outside the message".to_owned()))?;
@@ -92,12 +146,12 @@ mod tests {
 
     fn pair() -> (Link, Link) {
         let (near, far) = UnixStream::pair().unwrap();
-        (Link::new(near), Link::new(far))
+        (Link::new(near).unwrap(), Link::new(far).unwrap())
     }
 
     fn pass(from: &mut Link, to: &mut Link, tensor: &Tensor) -> Tensor {
-        from.send((), vec![("t".to_owned(), tensor.clone().into())]).unwrap();
-        to.receive::<()>().unwrap().1.require("t").unwrap().clone()
+        from.sender.send((), vec![("t".to_owned(), tensor.clone().into())]).unwrap();
+        to.receiver.receive::<()>().unwrap().1.remove(0).1
     }
 
     #[test]
@@ -114,6 +168,16 @@ mod tests {
             assert_eq!(pass(&mut far, &mut near, &kept), large(0));
         }
         assert!(addresses.len() == 1 || cfg!(not(target_os = "linux")));
+    }
+
+    #[test]
+    fn messages_that_arrive_together_keep_their_own_regions() {
+        let (mut near, mut far) = pair();
+        let sent = [1, INLINE_BYTES, 2, 3, 2 * INLINE_BYTES, INLINE_BYTES, 0]
+            .map(|length| Tensor::sample(DataType::Fp32, [length], length as u64).unwrap());
+        let sent = sent.iter().filter(|tensor| cfg!(target_os = "linux") || tensor.len() < INLINE_BYTES);
+        sent.clone().for_each(|tensor| near.sender.send((), vec![("t".to_owned(), tensor.clone().into())]).unwrap());
+        sent.for_each(|tensor| assert_eq!(far.receiver.receive::<()>().unwrap().1[0].1, *tensor));
     }
 
     #[test]

@@ -23,6 +23,19 @@ pub(crate) enum Control {
     Load(Box<Load>),
     /// Comes with the instance's socket, and is answered on that.
     StartInstance { config: Box<ModelConfig>, index: usize },
+    /// The caller of a call has left. It may overtake the call itself, and is not answered.
+    Cancel(CallId),
+    /// The oldest unread response of a call has been read. It is not answered.
+    Read(CallId),
+}
+
+/// An instance's index, and a number that counts that instance's calls from 1.
+pub(crate) type CallId = (usize, u64);
+
+/// The first message on an instance's socket, inside an [`Answer`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Started {
+    pub(crate) takes_calls: bool,
 }
 
 pub(crate) type Answer<T> = Result<T, Failure>;
@@ -67,7 +80,9 @@ pub(crate) struct Failure {
     help: Option<String>,
 }
 
-const KINDS: [(ErrorKind, &str); 3] = [
+const KINDS: [(ErrorKind, &str); 5] = [
+    (ErrorKind::NotFound, "not_found"),
+    (ErrorKind::Unsupported, "unsupported"),
     (ErrorKind::InvalidInput, "invalid_input"),
     (ErrorKind::Unavailable, "unavailable"),
     (ErrorKind::Crashed, "crashed"),

@@ -1,13 +1,16 @@
 //! What passes between a server and its worker.
 //!
 //! The worker's standard input is a Unix socket for control. Each instance gets a socket of its own, passed over that
-//! one. On every socket the server asks and the worker answers, strictly in turn.
+//! one. There the server sends a batch and the worker answers it, in turn. An instance that takes calls instead sends
+//! responses at any time, and says when it is free for the next batch.
 
+mod calls;
 mod channel;
 mod link;
 mod messages;
 mod regions;
 
+pub(crate) use calls::*;
 pub(crate) use channel::Channel;
-pub(crate) use link::Link;
+pub(crate) use link::{Link, Receiver, Sender, Tensors};
 pub(crate) use messages::*;

@@ -93,8 +93,9 @@ pub(super) struct Inbound {
 
 impl Inbound {
     /// The bytes of a region, whose descriptor comes the first time it is used.
-    pub(super) fn borrow(&mut self, id: u64, descriptor: Option<OwnedFd>) -> io::Result<Bytes> {
-        if let Some(descriptor) = descriptor {
+    pub(super) fn borrow(&mut self, id: u64, descriptor: impl FnOnce() -> io::Result<OwnedFd>) -> io::Result<Bytes> {
+        if !self.maps.contains_key(&id) {
+            let descriptor = descriptor()?;
             #[cfg(target_os = "linux")]
             if !rustix::fs::fcntl_get_seals(&descriptor)?.contains(rustix::fs::SealFlags::SHRINK) {
                 return Err(io::Error::new(io::ErrorKind::InvalidData, "its shared memory could shrink"));
@@ -104,20 +105,16 @@ impl Inbound {
             let map = unsafe { Mmap::map(&descriptor) }?;
             self.maps.insert(id, Arc::new(map));
         }
-        let map = self
-            .maps
-            .get(&id)
-            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it used an unknown region"))?;
-        Ok(Bytes::from_owner(Loan { id, map: Arc::clone(map), finished: Arc::clone(&self.finished) }))
+        Ok(Bytes::from_owner(Loan { id, map: Arc::clone(&self.maps[&id]), finished: Arc::clone(&self.finished) }))
     }
 
     pub(super) fn forget(&mut self, ids: &[u64]) {
         ids.iter().for_each(|id| _ = self.maps.remove(id));
     }
 
-    /// The regions that no tensor points into any more, since this was last asked.
-    pub(super) fn take_finished(&self) -> Vec<u64> {
-        std::mem::take(&mut self.finished.lock().unwrap_or_else(PoisonError::into_inner))
+    /// Gathers the regions that no tensor points into any more.
+    pub(super) fn finished(&self) -> Arc<Mutex<Vec<u64>>> {
+        Arc::clone(&self.finished)
     }
 }
 

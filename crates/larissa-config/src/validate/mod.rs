@@ -1,5 +1,7 @@
 //! The rules that a config must keep, whatever model it is for.
 
+mod sequences;
+
 use std::collections::HashSet;
 use std::path::{Component, Path};
 
@@ -46,6 +48,7 @@ impl ModelConfig {
         check.tensors();
         check.batch_tensors();
         self.dynamic_batching.iter().for_each(|batching| check.dynamic_batching(batching));
+        check.sequences();
         check.instances();
         check.warmups();
         check.problems

@@ -1,5 +1,7 @@
 //! The worker's side.
 
+mod calls;
+
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -8,10 +10,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use larissa_backend::tensor::TensorMap;
 use larissa_backend::{Backend, BackendError, Batch, InstanceContext, LoadContext, Model, catch_panic};
 
-use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, PROTOCOL, Run};
+use self::calls::Switchboard;
+use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, PROTOCOL, Run, Started};
 
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
@@ -73,21 +75,34 @@ fn obey(
 ) -> io::Result<std::convert::Infallible> {
     control.hear::<Hello>()?;
     control.say(&Hello { larissa_worker_protocol: PROTOCOL })?;
+    let switchboard = Arc::new(Switchboard::default());
     loop {
-        let frame = control.receive::<Control>()?;
-        let (backend, weights, socket) = (Arc::clone(backend), Arc::clone(weights), control.socket().try_clone()?);
-        threads.retain(|thread| !thread.is_finished());
-        threads.push(Builder::new().stack_size(STACK_BYTES).spawn(move || match frame.message {
-            Control::CountGpus => Channel::new(socket).say(&answer(|| backend.gpus())),
+        let (message, backend, weights) = (control.hear::<Control>()?, Arc::clone(backend), Arc::clone(weights));
+        let way_back = || control.socket().try_clone().map(Channel::new);
+        let work: Box<dyn FnOnce() -> io::Result<()> + Send> = match message {
+            Control::CountGpus => {
+                let mut back = way_back()?;
+                Box::new(move || back.say(&answer(|| backend.gpus())))
+            }
             Control::Load(load) => {
-                Channel::new(socket).say(&answer(|| load_model(&*backend, &(*load).into(), &weights)))
+                let mut back = way_back()?;
+                Box::new(move || back.say(&answer(|| load_model(&*backend, &(*load).into(), &weights))))
             }
             Control::StartInstance { config, index } => {
-                drop(socket);
-                let link = frame.descriptor.ok_or(io::ErrorKind::InvalidData)?;
-                run_instance(link, &weights, &InstanceContext::new(*config, index))
+                let (socket, switchboard) = (control.take_descriptor()?, Arc::clone(&switchboard));
+                Box::new(move || run_instance(socket, &weights, &InstanceContext::new(*config, index), &switchboard))
             }
-        })?);
+            Control::Cancel(call) => {
+                switchboard.cancel(call);
+                continue;
+            }
+            Control::Read(call) => {
+                switchboard.mark_read(call);
+                continue;
+            }
+        };
+        threads.retain(|thread| !thread.is_finished());
+        threads.push(Builder::new().stack_size(STACK_BYTES).spawn(work)?);
     }
 }
 
@@ -101,26 +116,32 @@ fn load_model(backend: &dyn Backend, context: &LoadContext, weights: &Weights) -
     weights.set(model).map_or(Err(BackendError::internal("a worker serves one model")), |()| Ok(loaded))
 }
 
-fn run_instance(socket: OwnedFd, weights: &Weights, context: &InstanceContext) -> io::Result<()> {
-    let mut link = Link::new(socket);
-    let reply = |link: &mut Link, outcome: Answer<TensorMap>| match outcome {
-        Ok(outputs) => {
-            link.send(Answer::Ok(()), outputs.into_iter().map(|(name, t)| (name.to_string(), t.into())).collect())
-        }
-        Err(failure) => link.send(Answer::<()>::Err(failure), Vec::new()),
-    };
+fn run_instance(
+    socket: OwnedFd,
+    weights: &Weights,
+    context: &InstanceContext,
+    switchboard: &Arc<Switchboard>,
+) -> io::Result<()> {
+    let mut link = Link::new(socket)?;
     let started =
         answer(|| weights.get().ok_or_else(|| BackendError::internal("no model is loaded"))?.instance(context));
     let mut instance = match started {
         Ok(instance) => instance,
-        Err(failure) => return reply(&mut link, Err(failure)),
+        Err(failure) => return link.sender.send(Answer::<()>::Err(failure), Vec::new()),
     };
-    reply(&mut link, Ok(TensorMap::new()))?;
+    let takes_calls = instance.takes_calls();
+    link.sender.send(Answer::Ok(Started { takes_calls }), Vec::new())?;
+    if takes_calls {
+        return switchboard.serve(&mut *instance, context.index(), link);
+    }
     loop {
-        let (Run::<Vec<String>> { wanted }, inputs) = link.receive()?;
-        let outputs = answer(|| instance.run(&Batch::new(inputs, wanted.iter().map(String::as_str))));
-        let only_wanted =
-            |outputs: TensorMap| outputs.into_iter().filter(|(name, _)| wanted.iter().any(|w| **w == **name)).collect();
-        reply(&mut link, outputs.map(only_wanted))?;
+        let (Run::<Vec<String>> { wanted }, inputs) = link.receiver.receive()?;
+        match answer(|| instance.run(&Batch::new(inputs, wanted.iter().map(String::as_str)))) {
+            Ok(outputs) => {
+                let outputs = outputs.into_iter().filter(|(name, _)| wanted.iter().any(|it| **it == **name));
+                link.sender.send(Answer::Ok(()), outputs.map(|(name, it)| (name.to_string(), it.into())).collect())?;
+            }
+            Err(failure) => link.sender.send(Answer::<()>::Err(failure), Vec::new())?,
+        }
     }
 }

@@ -1,0 +1,131 @@
+//! Between queued jobs and a backend that takes them one by one.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use larissa_backend::{BackendError, Call, Cancellation, Delivery, Instance, Responder, catch_panic};
+
+use super::job::Job;
+use super::slots::States;
+use super::{Core, Reply};
+use crate::contract::{Admitted, Contract};
+use crate::{Error, Response, Stages};
+
+/// The calls of one instance that have not ended. Each batch of them holds a sender.
+pub(super) struct Open {
+    sender: mpsc::Sender<()>,
+    receiver: mpsc::Receiver<()>,
+}
+
+struct Batch {
+    core: Arc<Core>,
+    started: Instant,
+    /// Its rows, until it has been counted.
+    uncounted: AtomicUsize,
+    _open: mpsc::Sender<()>,
+}
+
+/// The engine's end of one call.
+struct Answering {
+    batch: Arc<Batch>,
+    request: Admitted,
+    /// Until the end.
+    reply: Option<Reply>,
+    states: Option<States>,
+    cancellation: Cancellation,
+    /// A model that is not decoupled may send its one response, and end later.
+    held: Option<Response>,
+}
+
+impl Open {
+    pub(super) fn new() -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Self { sender, receiver }
+    }
+
+    pub(super) fn of_batch(&self, core: &Arc<Core>, jobs: Vec<(Job, Option<States>)>) -> Vec<Call> {
+        let uncounted = AtomicUsize::new(jobs.iter().map(|(job, _)| job.request.rows).sum());
+        let batch =
+            Arc::new(Batch { core: Arc::clone(core), started: Instant::now(), uncounted, _open: self.sender.clone() });
+        let call = |(job, states): (Job, _)| {
+            let Job { mut request, context, reply, cancellation, .. } = job;
+            let (inputs, wanted) = (core.contract.take_inputs(&mut request), core.contract.wanted_names(&request));
+            let (batch, cancellation) = (Arc::clone(&batch), cancellation.unwrap_or_default());
+            let mut answering = Answering {
+                batch,
+                request,
+                reply: Some(reply),
+                states,
+                cancellation: cancellation.clone(),
+                held: None,
+            };
+            let mut call = Call::new(inputs, wanted, Responder::new(&cancellation, move |it| answering.take(it)));
+            (call.id, call.parameters, call.sequence) = (context.id, context.parameters, context.sequence);
+            call
+        };
+        jobs.into_iter().map(call).collect()
+    }
+
+    pub(super) fn wait(self) {
+        drop(self.sender);
+        _ = self.receiver.recv();
+    }
+}
+
+impl Answering {
+    fn take(&mut self, delivery: Delivery<BackendError>) {
+        let Some(mut reply) = self.reply.take() else { return };
+        let core = Arc::clone(&self.batch.core);
+        let outcome = match delivery.outcome.map(|outcome| outcome.and_then(|it| self.select(it))).transpose() {
+            Ok(Some(response)) if core.is_decoupled && !delivery.is_last => {
+                reply.send(response, delivery.receipt);
+                return self.reply = Some(reply);
+            }
+            Ok(last) if core.is_decoupled => Ok(last),
+            Ok(Some(_)) if self.held.is_some() => {
+                Err(BackendError::internal("it answered twice, but is not decoupled"))
+            }
+            Ok(response) if !delivery.is_last => return (self.reply, self.held) = (Some(reply), response),
+            Ok(last) => last.or(self.held.take()).map(Some).ok_or_else(|| BackendError::internal("it gave no answer")),
+            Err(error) => Err(error),
+        };
+        match outcome {
+            _ if self.cancellation.is_cancelled() => core.outbox.cancel(reply),
+            Ok(last) => {
+                let rows = Some(self.batch.uncounted.swap(0, Ordering::Relaxed)).filter(|&rows| rows > 0);
+                core.outbox.succeed(reply, last, &Stages::since(self.batch.started), rows);
+            }
+            Err(error) => core.outbox.blame(reply, Error::from_backend(&core.config.name, &error)),
+        }
+    }
+
+    fn select(&self, mut response: Response) -> Result<Response, BackendError> {
+        let core = &self.batch.core;
+        self.states.iter().for_each(|states| states.update(core.contract.states_in(&response.outputs)));
+        let produced = |_, name: &str| response.outputs.get(name).cloned();
+        response.outputs = core.contract.select(&self.request, produced, |misfit| core.report_misfit(misfit))?;
+        Ok(response)
+    }
+}
+
+/// Stands for an empty slot. Its responses go nowhere.
+pub(super) fn blank(contract: &Contract, mut request: Admitted) -> Call {
+    Call::new(contract.take_inputs(&mut request), Vec::new(), Responder::new(&Cancellation::default(), drop))
+}
+
+pub(super) fn warm_up(
+    instance: &mut dyn Instance,
+    contract: &Contract,
+    mut request: Admitted,
+) -> Result<(), BackendError> {
+    let (sender, errors) = mpsc::channel();
+    let responder = Responder::new(&Cancellation::default(), move |delivery: Delivery<BackendError>| {
+        delivery.outcome.and_then(Result::err).into_iter().for_each(|error| _ = sender.send(error));
+    });
+    let call = Call::new(contract.take_inputs(&mut request), contract.wanted_names(&request), responder);
+    catch_panic(|| {
+        instance.answer(vec![call]);
+        errors.recv().map_or(Ok(()), Err)
+    })
+}

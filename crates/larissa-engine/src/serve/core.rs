@@ -1,0 +1,137 @@
+//! What a model's handles and its instances' threads share, and a request's way in.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
+
+use larissa_backend::{Cancellation, Device};
+use larissa_config::ModelConfig;
+use larissa_scheduler::Scheduler;
+
+use super::job::Job;
+use super::outbox::Outbox;
+use super::queue::{self, AnyPolicy};
+use super::submission::Pending;
+use super::{Listener, Submission};
+use crate::builder::Settings;
+use crate::cache::{Cache, is_cacheable};
+use crate::contract::{Contract, Sequencing};
+use crate::ensemble::{Plan, Run};
+use crate::load::Origin;
+use crate::{Error, ErrorKind, Request};
+
+/// Loading refuses a cycle of ensembles. This stops one that two loads made at the same moment.
+const DEEPEST: u8 = 64;
+
+/// Where a model's requests go.
+pub(crate) enum Route {
+    Instances { devices: Vec<Device>, count: usize, sequencing: Option<Sequencing> },
+    Steps(Plan),
+}
+
+pub(crate) struct Core {
+    /// Unique in this process.
+    pub(super) id: u64,
+    pub(crate) config: Arc<ModelConfig>,
+    pub(super) version: String,
+    pub(super) devices: Vec<Device>,
+    pub(crate) contract: Contract,
+    pub(super) sequencing: Option<Sequencing>,
+    /// An ensemble has this, and nothing ever joins its queue.
+    pub(super) plan: Option<Arc<Plan>>,
+    pub(super) scheduler: Scheduler<AnyPolicy>,
+    pub(crate) outbox: Arc<Outbox>,
+    cache: Option<Arc<Cache>>,
+    pub(super) origin: Origin,
+    pub(super) is_decoupled: bool,
+    pub(super) takes_calls: AtomicBool,
+    has_reported_misfit: AtomicBool,
+    /// The process is about to exit.
+    pub(super) is_leaving: AtomicBool,
+}
+
+impl Core {
+    pub(crate) fn new(
+        config: ModelConfig,
+        version: String,
+        origin: Origin,
+        contract: Contract,
+        route: Route,
+        settings: &Settings,
+    ) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (devices, instances, sequencing, plan) = match route {
+            Route::Instances { devices, count, sequencing } => (devices, count, sequencing, None),
+            Route::Steps(plan) => (Vec::new(), 0, None, Some(Arc::new(plan))),
+        };
+        let outbox = Arc::new(Outbox::new(&config.name, &version, queue::preserves_order(&config), settings));
+        let (expired, in_sequence) = (Arc::clone(&outbox), sequencing.is_some());
+        let policy = queue::policy(&config, instances, settings.queue_capacity);
+        let wants_cache = config.response_cache.as_ref().is_some_and(|cache| cache.enable) && is_cacheable(&config);
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            scheduler: Scheduler::new(policy, move |job| expired.expire(job, in_sequence)),
+            cache: settings.cache.clone().filter(|_| wants_cache),
+            is_decoupled: config.model_transaction_policy.as_ref().is_some_and(|policy| policy.decoupled),
+            config: Arc::new(config),
+            takes_calls: AtomicBool::new(false),
+            has_reported_misfit: AtomicBool::new(false),
+            is_leaving: AtomicBool::new(false),
+            version,
+            devices,
+            contract,
+            sequencing,
+            plan,
+            outbox,
+            origin,
+        }
+    }
+
+    pub(super) fn start(self: &Arc<Self>, request: Request, listener: Listener) -> Result<Submission, Error> {
+        let (arrived, Request { inputs, outputs, urgency, context }) = (Instant::now(), request);
+        let invalid = |why: String| Error::new(ErrorKind::InvalidInput, &self.config.name, why);
+        let request = self.contract.admit(inputs, outputs).map_err(invalid)?;
+        if let Some(sequencing) = &self.sequencing {
+            sequencing.admit(&request, context.sequence.as_ref()).map_err(invalid)?;
+        }
+        if context.depth > DEEPEST {
+            return Err(invalid(format!("ensembles are nested more than {DEEPEST} deep")));
+        }
+
+        let mut reply = self.outbox.expect(listener, arrived, request.rows, &context);
+        // In a sequence, some step of an ensemble has state.
+        if let Some(cache) = self.cache.as_ref().filter(|_| context.sequence.is_none()) {
+            let epoch = self.plan.as_ref().map_or(0, |plan| plan.epoch());
+            let key = cache.key([self.id, epoch], &request, &context.parameters);
+            if let Some(response) = cache.get(key) {
+                self.outbox.answer_from_cache(reply, response);
+                return Ok(Submission::new(self, None));
+            }
+            reply.miss = Some(Box::new((Arc::clone(cache), key, arrived.elapsed())));
+        }
+        if let Some(plan) = &self.plan {
+            let run = Run::start((self, plan), request, urgency, context, reply);
+            return Ok(Submission::new(self, run.map(Pending::Steps)));
+        }
+
+        let cancellation = self.takes_calls.load(Ordering::Relaxed).then(Cancellation::default);
+        let job = Job {
+            group: self.contract.group_of(&request),
+            size: if queue::merges_requests(&self.config) { request.rows } else { 1 },
+            cancellation: cancellation.clone(),
+            slot: 0,
+            request,
+            urgency,
+            context,
+            reply,
+        };
+        let ticket = self.scheduler.submit(job).map_err(|refused| self.outbox.refuse(refused))?;
+        Ok(Submission::new(self, Some(Pending::Queued(ticket, cancellation))))
+    }
+
+    pub(crate) fn report_misfit(&self, misfit: std::fmt::Arguments<'_>) {
+        if !self.has_reported_misfit.swap(true, Ordering::Relaxed) {
+            tracing::warn!("model {:?}: {misfit}; such outputs are passed on as they are", self.config.name);
+        }
+    }
+}
