@@ -32,12 +32,15 @@ def install(folder, *commands):
         record.write_text(wanted)
 
 
+def new_venv(folder):
+    return [os.path.realpath(sys.executable), "-m", "venv", "--clear", str(folder)]
+
+
 def python_with_emulators(tools):
     """They have an environment of their own, so that their dependencies cannot clash with the tests."""
     folder = tools / "python"
     python = str(folder / "bin" / "python")
-    make = [os.path.realpath(sys.executable), "-m", "venv", "--clear", str(folder)]
-    install(folder, make, [python, "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES])
+    install(folder, new_venv(folder), [python, "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES])
     return python
 
 

@@ -3,7 +3,6 @@
 import os
 import platform
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -18,14 +17,13 @@ def larissa(command):
 
 
 @pytest.fixture(scope="session")
-def cache_with(command, pytestconfig):
+def cache_with(command, caches):
     """cache_with(runtime) installs it, and returns the folder to pass as LARISSA_CACHE_DIR."""
 
     def install(runtime):
         if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
             pytest.skip(f"{runtime} can be installed only on Linux on x86-64")
-        target = pytestconfig.rootpath / Path(os.environ.get("CARGO_TARGET_DIR", "target"))
-        cache = target / "test-caches" / runtime
+        cache = caches / runtime
         environment = {**os.environ, "LARISSA_CACHE_DIR": str(cache)}
         result = subprocess.run([command[0], "install", runtime], capture_output=True, text=True, env=environment)
         assert result.returncode == 0, result.stderr[-4000:]

@@ -21,8 +21,8 @@ LARGE = 20_000_000
 
 
 @pytest.fixture(scope="module")
-def start_emulator(pytestconfig, tmp_path_factory):
-    tools = pytestconfig.rootpath / Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "test-caches" / "emulators"
+def start_emulator(caches, tmp_path_factory):
+    tools = caches / "emulators"
     running = {}
 
     def start(kind):
@@ -191,7 +191,9 @@ def test_a_model_after_more_than_a_page_of_objects_is_found(bucket):
 
 def test_odd_names_stay_in_the_cache_and_do_not_stop_the_rest(bucket, cache, tmp_path):
     good = ["a b+c&d%2e#?.txt", "日本語"]
-    bad = ["x//escaped", "x\\escaped", "escaped" + "n" * 300]
+    bad = ["x//escaped", "escaped" + "n" * 300]
+    if not isinstance(bucket.emulator, Azure):  # Azure turns a backslash into a slash.
+        bad.append("x\\escaped")
     if not isinstance(bucket.emulator, Google):  # That emulator can hold neither `..` nor a folder marker.
         bad.append("../" * 9 + "escaped")
         bucket.put("models/m/1/", b"")

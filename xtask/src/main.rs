@@ -20,6 +20,7 @@ Usage: cargo xtask <COMMAND>
 Commands:
   test               Run the Rust tests, then the Python tests against the dev build
   test --full        The same, with the tests that download large models and runtimes
+  test --full-only   Only the tests that --full adds
   test --gpu         Run the tests that need an NVIDIA GPU, or report them as skipped
   gpu-bundle         Pack those that need only the driver, for a machine with no Rust and no network
   lint               Check formatting, lints, docs, types and dependencies
@@ -38,7 +39,9 @@ fn main() -> ExitCode {
 
 fn run(arguments: &[&str]) -> Result<()> {
     match arguments {
-        ["test"] | ["test", "--full"] => test::run(&Workspace::locate()?, arguments.contains(&"--full")),
+        ["test"] => test::quick(&Workspace::locate()?),
+        ["test", "--full-only"] => test::large(&Workspace::locate()?),
+        ["test", "--full"] => run(&["test"]).and_then(|()| run(&["test", "--full-only"])),
         ["test", "--gpu"] => gpu::test(&Workspace::locate()?),
         ["gpu-bundle"] => gpu::bundle(&Workspace::locate()?),
         ["lint"] | ["lint", "--advisories"] => lint::run(&Workspace::locate()?, arguments.contains(&"--advisories")),

@@ -7,23 +7,24 @@ use crate::{process::Run, programs::Programs, python::Venv, workspace::Workspace
 /// Relative to the repository's top folder.
 const CORPUS: &str = "../shared/config-corpus";
 
-pub(crate) fn run(workspace: &Workspace, full: bool) -> Result<()> {
+pub(crate) fn quick(workspace: &Workspace) -> Result<()> {
     // First, so that a missing Python is reported before minutes of compiling.
-    let venv = python(workspace, full)?;
+    let venv = python(workspace, false)?;
     let kserve = Venv::prepare(workspace, "kserve", &["tests/kserve/requirements.txt"])?;
 
     workspace.cargo(&["test", "--workspace"]).run()?;
     config_corpus(workspace)?;
+    let programs = Programs::build(workspace, None, &["onnx"])?;
+    programs.pytest(&venv).run()?;
+    programs.pytest_in("tests/kserve", &kserve).run()
+}
 
-    if !full {
-        let programs = Programs::build(workspace, None, &["onnx"])?;
-        programs.pytest(&venv).run()?;
-        return programs.pytest_in("tests/kserve", &kserve).run();
-    }
+/// The tests that download large models and runtimes.
+pub(crate) fn large(workspace: &Workspace) -> Result<()> {
+    let venv = python(workspace, true)?;
     let programs = Programs::build(workspace, Some("torch"), &["onnx", "torch"])?;
     libtorch_feature(workspace, &programs)?;
-    programs.pytest(&venv).arg("--full").run()?;
-    programs.pytest_in("tests/kserve", &kserve).run()
+    programs.pytest(&venv).args(["--full", "-m", "full", "--durations=10"]).run()
 }
 
 pub(crate) fn python(workspace: &Workspace, full: bool) -> Result<Venv<'_>> {

@@ -1,17 +1,27 @@
+use std::sync::Arc;
+
 use larissa_config::ModelConfig;
 use larissa_engine::{DataType, Engine, Lifecycle, Model};
 use larissa_protocol::{ModelMetadata, ServerMetadata, StatisticsResponse, TensorMetadata};
 use tokio_util::sync::CancellationToken;
 
-use crate::{ApiError, Status, statistics};
+use crate::logging::Logging;
+use crate::shared_memory::Regions;
+use crate::trace::Tracer;
+use crate::{ApiError, LogSettings, Status, statistics};
 
-const EXTENSIONS: [&str; 6] = [
+const EXTENSIONS: [&str; 11] = [
     "binary_tensor_data",
     "classification",
+    "generate",
     "model_configuration",
     "model_repository",
+    "model_repository(unload_dependents)",
+    "parameters",
     "schedule_policy",
+    "sequence",
     "statistics",
+    "trace",
 ];
 
 /// An engine, as a V2 server. Clones share the engine.
@@ -21,13 +31,30 @@ pub struct Api {
     name: String,
     strict_readiness: bool,
     draining: CancellationToken,
+    pub(crate) tracer: Arc<Tracer>,
+    pub(crate) logging: Option<Arc<Logging>>,
+    pub(crate) regions: Option<Arc<Regions>>,
 }
 
 impl Api {
     /// Serves the models of an [`Engine`], or those of a [`Lifecycle`], which callers may then be able to load.
     pub fn new(models: impl Into<Lifecycle>) -> Self {
         let (lifecycle, draining) = (models.into(), CancellationToken::new());
-        Self { lifecycle, name: "larissa".to_owned(), strict_readiness: true, draining }
+        let (tracer, logging, regions) = Default::default();
+        Self { lifecycle, name: "larissa".to_owned(), strict_readiness: true, draining, tracer, logging, regions }
+    }
+
+    /// Whether callers may pass tensors in shared memory. Off by default, since it lets them read and write any shared
+    /// memory object that the server can.
+    pub fn shared_memory(mut self, allowed: bool) -> Self {
+        self.regions = allowed.then(Arc::default);
+        self
+    }
+
+    /// Lets callers read and change the log's settings, which start as these. `apply` is given each change.
+    pub fn logging(mut self, settings: LogSettings, apply: impl Fn(&LogSettings) + Send + Sync + 'static) -> Self {
+        self.logging = Some(Arc::new(Logging { settings: settings.into(), apply: Box::new(apply) }));
+        self
     }
 
     /// The name in the server's metadata.
@@ -71,10 +98,10 @@ impl Api {
 
     /// Whether a model could run a request now, or would be loaded for one, or why not.
     pub fn model_readiness(&self, name: &str, version: Option<&str>) -> Result<(), ApiError> {
-        if self.lifecycle.would_load(name) || self.engine().main_version(name, version)?.is_ready() {
+        if self.lifecycle.would_load(name) {
             return Ok(());
         }
-        Err(ApiError::new(Status::Unavailable, format_args!("model {name:?}: its worker is being restarted")))
+        Ok(self.engine().main_version(name, version)?.readiness()?)
     }
 
     /// The server's name, version and extensions.
@@ -82,7 +109,9 @@ impl Api {
         let mut metadata = ServerMetadata::default();
         metadata.name.clone_from(&self.name);
         metadata.version = env!("CARGO_PKG_VERSION").to_owned();
-        metadata.extensions = EXTENSIONS.map(String::from).into();
+        let shared = self.regions.iter().flat_map(|_| ["system_shared_memory", "cuda_shared_memory"]);
+        let optional = shared.chain(self.logging.as_ref().map(|_| "logging"));
+        metadata.extensions = EXTENSIONS.into_iter().chain(optional).map(String::from).collect();
         metadata
     }
 
@@ -102,16 +131,13 @@ impl Api {
         let _loaded = self.lifecycle.versions(name).await?;
         let model = self.engine().main_version(name, version)?;
         let config = model.config();
-        let describe = |name: &str, datatype: Option<DataType>, dims: &[i64]| {
-            let shape: Vec<_> = (config.max_batch_size > 0).then_some(-1).into_iter().chain(dims.to_vec()).collect();
-            Some(TensorMetadata::new(name, datatype?, shape))
-        };
         let mut metadata = ModelMetadata::default();
         metadata.name = name.to_owned();
         metadata.versions = self.selected(name, version)?.iter().map(|model| model.version().to_owned()).collect();
         metadata.platform.clone_from(if config.platform.is_empty() { &config.backend } else { &config.platform });
-        metadata.inputs = config.input.iter().filter_map(|t| describe(&t.name, t.data_type, &t.dims)).collect();
-        metadata.outputs = config.output.iter().filter_map(|t| describe(&t.name, t.data_type, &t.dims)).collect();
+        metadata.inputs = input_metadata(&model);
+        metadata.outputs =
+            config.output.iter().filter_map(|t| describe(config, &t.name, t.data_type, &t.dims)).collect();
         Ok(metadata)
     }
 
@@ -126,4 +152,15 @@ impl Api {
     fn selected(&self, name: &str, version: Option<&str>) -> Result<Vec<Model>, ApiError> {
         Ok(if version.is_some() { vec![self.engine().model(name, version)?] } else { self.engine().versions(name)? })
     }
+}
+
+/// A model's inputs, as its metadata shows them.
+pub fn input_metadata(model: &Model) -> Vec<TensorMetadata> {
+    let config = model.config();
+    config.input.iter().filter_map(|input| describe(config, &input.name, input.data_type, &input.dims)).collect()
+}
+
+fn describe(config: &ModelConfig, name: &str, datatype: Option<DataType>, dims: &[i64]) -> Option<TensorMetadata> {
+    let shape: Vec<_> = (config.max_batch_size > 0).then_some(-1).into_iter().chain(dims.iter().copied()).collect();
+    Some(TensorMetadata::new(name, datatype?, shape))
 }

@@ -17,6 +17,8 @@ pub struct ApiError {
 pub enum Status {
     /// 400, `INVALID_ARGUMENT`.
     InvalidArgument,
+    /// 400, `ALREADY_EXISTS`.
+    AlreadyExists,
     /// 403, `PERMISSION_DENIED`.
     Forbidden,
     /// 404, `NOT_FOUND`.
@@ -25,6 +27,8 @@ pub enum Status {
     InvalidVersion,
     /// 500, `INTERNAL`.
     Internal,
+    /// 501, `UNIMPLEMENTED`.
+    Unimplemented,
     /// 503, `UNAVAILABLE`.
     Unavailable,
     /// 504, `DEADLINE_EXCEEDED`.
@@ -56,6 +60,7 @@ impl From<larissa_engine::Error> for ApiError {
             ErrorKind::InvalidVersion => Status::InvalidVersion,
             ErrorKind::Unavailable => Status::Unavailable,
             ErrorKind::DeadlineExceeded => Status::DeadlineExceeded,
+            ErrorKind::Unsupported => Status::Unimplemented,
             _ => Status::Internal,
         };
         Self::new(status, error)

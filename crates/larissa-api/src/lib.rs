@@ -15,15 +15,20 @@ mod access;
 mod api;
 mod error;
 mod infer;
+mod logging;
 mod raw;
 mod repository;
+mod shared_memory;
 mod statistics;
+mod trace;
 
 pub use access::{Category, RestrictionError, Restrictions};
-pub use api::Api;
+pub use api::{Api, input_metadata};
 pub use error::{ApiError, Status};
-pub use infer::infer;
+pub use infer::InferStream;
+pub use logging::LogSettings;
 pub use raw::raw_request;
+pub use trace::TraceSettings;
 
 /// The default limit on a request's size in bytes, both before and after decompression.
 pub const DEFAULT_MAX_INPUT_BYTES: usize = 256 << 20;

@@ -39,9 +39,12 @@ impl Api {
         Ok(self.lifecycle.load(name, overrides).await?)
     }
 
-    /// Stops serving a model, if it is served. No model depends on another, so there are no dependents to unload.
-    pub async fn unload(&self, name: &str, _: UnloadRequest) -> Result<(), ApiError> {
-        Ok(self.lifecycle.unload(name).await?)
+    /// Stops serving a model, if it is served. Its dependents are the steps that were loaded only for it.
+    pub async fn unload(&self, name: &str, request: UnloadRequest) -> Result<(), ApiError> {
+        Ok(match request.unload_dependents {
+            true => self.lifecycle.unload_with_steps(name).await,
+            false => self.lifecycle.unload(name).await,
+        }?)
     }
 }
 
@@ -50,7 +53,7 @@ fn entry(status: ModelStatus) -> IndexEntry {
         ModelState::Ready => ("READY", status.failed_reload.map(|why| format!("the last reload failed: {why}"))),
         ModelState::Loading => ("LOADING", None),
         ModelState::Recovering => ("UNAVAILABLE", Some("its worker is being restarted".to_owned())),
-        ModelState::Failed(reason) => ("UNAVAILABLE", Some(reason)),
+        ModelState::Failed(reason) | ModelState::Incomplete(reason) => ("UNAVAILABLE", Some(reason)),
         ModelState::Unloaded => ("UNAVAILABLE", Some("unloaded".to_owned())),
         _ => ("", None),
     };

@@ -14,6 +14,7 @@ pub(crate) fn of_model(model: &Model) -> ModelStatistics {
     statistics.execution_count = counted.executions();
     let requests = &mut statistics.inference_stats;
     [requests.success, requests.fail] = [counted.success.timing(), counted.failed()].map(duration);
+    [requests.cache_hit, requests.cache_miss] = [counted.cache_hits, counted.cache_misses].map(duration);
     requests.queue = duration(counted.queue.timing());
     [requests.compute_input, requests.compute_infer, requests.compute_output] = stages(&counted.compute);
     statistics.batch_stats.extend(counted.batches.iter().map(|(&rows, timings)| {

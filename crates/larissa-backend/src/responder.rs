@@ -224,3 +224,10 @@ macro_rules! opaque {
 }
 
 opaque!(Responder, Receipt, Cancellation);
+
+/// So that `?` can end the work on a call.
+impl From<Cancelled> for BackendError {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::new(ErrorKind::Unavailable, cancelled)
+    }
+}

@@ -45,7 +45,7 @@ fn require_driver() -> Result<(), CudaError> {
     if *PRESENT { Ok(()) } else { Err(CudaError::NoDriver) }
 }
 
-fn failed(action: &'static str) -> impl Fn(DriverError) -> CudaError {
+pub(crate) fn failed(action: &'static str) -> impl Fn(DriverError) -> CudaError {
     move |DriverError(code)| CudaError::Driver { action, reason: format!("{code:?}") }
 }
 
@@ -72,8 +72,12 @@ impl Gpu {
         Ok(Stream { stream: self.context.new_stream().map_err(failed("make a stream"))? })
     }
 
+    pub(crate) fn bind(&self) -> Result<(), CudaError> {
+        self.context.bind_to_thread().map_err(failed("use the GPU on this thread"))
+    }
+
     pub(crate) fn pin(&self, length: usize) -> Result<Pinned, CudaError> {
-        self.context.bind_to_thread().map_err(failed("use the GPU on this thread"))?;
+        self.bind()?;
         // SAFETY: a context is current. The memory is written before anything reads it.
         let start =
             unsafe { result::malloc_host(length, sys::CU_MEMHOSTALLOC_PORTABLE) }.map_err(failed("pin memory"))?;

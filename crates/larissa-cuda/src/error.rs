@@ -11,4 +11,8 @@ pub enum CudaError {
     Driver { action: &'static str, reason: String },
     #[error("cannot allocate a buffer of {bytes} bytes")]
     TooLarge { bytes: usize },
+    #[error("a handle to shared GPU memory has 64 bytes, not {bytes}")]
+    Handle { bytes: usize },
+    #[error("{bytes} bytes from {offset} do not fit in GPU memory of {length} bytes")]
+    OutOfRange { offset: usize, bytes: usize, length: usize },
 }

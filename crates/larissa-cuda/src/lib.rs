@@ -1,4 +1,4 @@
-//! NVIDIA GPUs for backends: devices, streams, pinned buffers and readings.
+//! NVIDIA GPUs for backends: devices, streams, pinned buffers, shared memory and readings.
 //!
 //! Nothing is linked. The driver is looked for at run time, so a program that uses this crate also starts on a machine
 //! that has none, and gets a [`CudaError`] that says so. This crate has not been run on a GPU.
@@ -15,8 +15,11 @@ mod driver;
 mod error;
 mod monitor;
 mod pool;
+#[allow(unsafe_code)]
+mod shared;
 
 pub use driver::{Gpu, Stream, device_count, driver_version};
 pub use error::CudaError;
 pub use monitor::{Monitor, Reading};
 pub use pool::{Buffer, BufferPool};
+pub use shared::SharedMemory;

@@ -1,6 +1,6 @@
 //! On a real GPU. `cargo xtask test --gpu` runs these where there is one.
 
-use larissa_cuda::{BufferPool, CudaError, Gpu, Monitor, device_count, driver_version};
+use larissa_cuda::{BufferPool, CudaError, Gpu, Monitor, SharedMemory, device_count, driver_version};
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
@@ -39,6 +39,30 @@ fn every_gpu_has_a_reading() {
         assert!(reading.memory_used.unwrap() < reading.memory_total.unwrap(), "{reading:?}");
         assert!(reading.utilization.is_none_or(|share| (0.0..=1.0).contains(&share)), "{reading:?}");
     }
+}
+
+/// The driver does not let a process open its own handle, so this test runs itself as the other process.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn shared_memory_is_seen_by_another_process() {
+    const HANDLE: &str = "LARISSA_TEST_HANDLE";
+    let (gpu, mut seen) = (Gpu::open(0).unwrap(), [0; 4]);
+    if let Ok(handle) = std::env::var(HANDLE) {
+        let handle: Vec<u8> = handle.split(',').map(|byte| byte.parse().unwrap()).collect();
+        let memory = SharedMemory::open(&gpu, &handle).unwrap();
+        assert!(matches!(memory.read(memory.byte_count(), &mut seen), Err(CudaError::OutOfRange { .. })));
+        memory.read(8, &mut seen).unwrap();
+        seen.reverse();
+        return memory.write(16, &seen).unwrap();
+    }
+    let memory = SharedMemory::allocate(&gpu, 4096).unwrap();
+    memory.write(8, &[1, 2, 3, 4]).unwrap();
+    let handle: Vec<_> = memory.handle().iter().map(u8::to_string).collect();
+    let mut other = std::process::Command::new(std::env::current_exe().unwrap());
+    other.args(["--ignored", "shared_memory_is_seen_by_another_process"]).env(HANDLE, handle.join(","));
+    assert!(other.status().unwrap().success());
+    memory.read(16, &mut seen).unwrap();
+    assert_eq!(seen, [4, 3, 2, 1]);
 }
 
 #[test]

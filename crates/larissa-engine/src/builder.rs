@@ -22,6 +22,7 @@ pub(crate) struct Settings {
     pub(crate) recent_latencies: usize,
     pub(crate) load_retries: u32,
     pub(crate) cache: Option<Arc<Cache>>,
+    pub(crate) after_unload: fn(),
     pub(crate) limiter: Option<RateLimiter>,
     /// The units of each resource on one GPU, or with `None` on any device.
     pub(crate) resources: BTreeMap<(String, Option<u32>), u64>,
@@ -39,6 +40,7 @@ impl EngineBuilder {
             recent_latencies: 0,
             load_retries: 0,
             cache: None,
+            after_unload: || {},
             limiter: None,
             resources: BTreeMap::new(),
         };
@@ -116,6 +118,12 @@ impl EngineBuilder {
     /// By default there are as many as the neediest instance asks for.
     pub fn resource(mut self, name: impl Into<String>, units: u64, gpu: Option<u32>) -> Self {
         self.settings.resources.insert((name.into(), gpu), units);
+        self
+    }
+
+    /// Is called once a model's weights have been freed, to have a custom allocator return its spare memory.
+    pub fn after_unload(mut self, hook: fn()) -> Self {
+        self.settings.after_unload = hook;
         self
     }
 

@@ -63,8 +63,8 @@ impl Engine {
     /// The models that it needs, such as an ensemble's steps, are taken from `others`, and unloaded afterwards.
     pub fn check(&self, folder: &ModelFolder, others: &[ModelFolder]) -> Vec<Finding> {
         let scratch = Lifecycle::scratch(self, others);
-        scratch.load_steps_quietly(folder);
-        let findings = check::check(folder, scratch.engine());
+        let steps = scratch.load_steps_quietly(folder);
+        let findings = steps.map_or_else(Finding::of_error, |()| check::check(folder, scratch.engine()));
         scratch.engine().shut_down();
         findings
     }

@@ -84,6 +84,9 @@ pub enum LoadError {
     /// Its files were written to while they were being read, so the versions that were serving stay.
     #[error("its files changed while it was loading")]
     Changed,
+    /// It is an ensemble that is among its own steps, by way of these.
+    #[error("the ensembles form a cycle: {0}")]
+    Cycle(String),
     /// It does not fit in the memory budget.
     #[error("{0}")]
     NoRoom(String),

@@ -4,13 +4,13 @@
 mod support;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use larissa_backend::{Backend, BackendError, LoadContext};
 use larissa_engine::{
     ControlMode, Engine, ErrorKind, Lifecycle, LifecycleBuilder, ModelState, Overrides, Repository, StartError,
 };
-use support::{Closure, PATIENCE, VECTORS, ints, row, y};
+use support::{Closure, VECTORS, eventually, ints, row, y};
 use tempfile::TempDir;
 
 /// A model's file holds the number that it answers with. Each that is in memory holds a token.
@@ -99,14 +99,6 @@ async fn ask(lifecycle: &Lifecycle, model: &str, version: Option<&str>) -> i32 {
 
 fn served(lifecycle: &Lifecycle) -> Vec<String> {
     lifecycle.engine().models().iter().map(|model| format!("{}/{}", model.name(), model.version())).collect()
-}
-
-fn eventually(condition: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !condition() {
-        assert!(started.elapsed() < PATIENCE, "it never happened");
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }
 
 fn parameter(key: &str, value: &str) -> String {

@@ -71,6 +71,8 @@ pub(crate) fn status(error: &ApiError) -> Status {
     const LONGEST: usize = 2000;
     let code = match error.status() {
         Api::InvalidArgument | Api::InvalidVersion => Code::InvalidArgument,
+        Api::AlreadyExists => Code::AlreadyExists,
+        Api::Unimplemented => Code::Unimplemented,
         Api::Forbidden => Code::PermissionDenied,
         Api::NotFound => Code::NotFound,
         Api::Unavailable => Code::Unavailable,

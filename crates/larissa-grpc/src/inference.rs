@@ -8,8 +8,8 @@ use larissa_protocol::grpc::pb;
 
 use crate::call::{Framing, Request, Response, deadline, given};
 use crate::config::to_protobuf;
-use crate::repository;
 use crate::stream::StreamInfer;
+use crate::{repository, settings, shared_memory};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Method {
@@ -25,6 +25,14 @@ pub(crate) enum Method {
     RepositoryIndex,
     RepositoryModelLoad,
     RepositoryModelUnload,
+    SystemSharedMemoryStatus,
+    SystemSharedMemoryRegister,
+    SystemSharedMemoryUnregister,
+    CudaSharedMemoryStatus,
+    CudaSharedMemoryRegister,
+    CudaSharedMemoryUnregister,
+    TraceSetting,
+    LogSettings,
 }
 
 impl Method {
@@ -42,6 +50,14 @@ impl Method {
             "RepositoryIndex" => (Self::RepositoryIndex, Category::ModelRepository),
             "RepositoryModelLoad" => (Self::RepositoryModelLoad, Category::ModelRepository),
             "RepositoryModelUnload" => (Self::RepositoryModelUnload, Category::ModelRepository),
+            "SystemSharedMemoryStatus" => (Self::SystemSharedMemoryStatus, Category::SharedMemory),
+            "SystemSharedMemoryRegister" => (Self::SystemSharedMemoryRegister, Category::SharedMemory),
+            "SystemSharedMemoryUnregister" => (Self::SystemSharedMemoryUnregister, Category::SharedMemory),
+            "CudaSharedMemoryStatus" => (Self::CudaSharedMemoryStatus, Category::SharedMemory),
+            "CudaSharedMemoryRegister" => (Self::CudaSharedMemoryRegister, Category::SharedMemory),
+            "CudaSharedMemoryUnregister" => (Self::CudaSharedMemoryUnregister, Category::SharedMemory),
+            "TraceSetting" => (Self::TraceSetting, Category::Trace),
+            "LogSettings" => (Self::LogSettings, Category::Logging),
             _ => return None,
         })
     }
@@ -79,18 +95,26 @@ impl Method {
             Self::RepositoryIndex => answer!(repository::index),
             Self::RepositoryModelLoad => answer!(repository::load, framing),
             Self::RepositoryModelUnload => answer!(repository::unload),
+            Self::SystemSharedMemoryStatus => answer!(shared_memory::system_status),
+            Self::SystemSharedMemoryRegister => answer!(shared_memory::system_register),
+            Self::SystemSharedMemoryUnregister => answer!(shared_memory::system_unregister),
+            Self::CudaSharedMemoryStatus => answer!(shared_memory::cuda_status),
+            Self::CudaSharedMemoryRegister => answer!(shared_memory::cuda_register),
+            Self::CudaSharedMemoryUnregister => answer!(shared_memory::cuda_unregister),
+            Self::TraceSetting => answer!(settings::trace),
+            Self::LogSettings => answer!(settings::logging),
         }
     }
 }
 
-pub(crate) async fn infer(
+async fn infer(
     api: &Api,
     message: pb::ModelInferRequest,
     deadline: Option<Instant>,
 ) -> Result<InferResponse, ApiError> {
     let model = api.model(&message.model_name, given(&message.model_version)).await?;
     let request = message.try_into().map_err(|error| ApiError::invalid(model.name(), error))?;
-    larissa_api::infer(&model, request, deadline).await
+    api.infer(&model, request, deadline).await
 }
 
 async fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {

@@ -14,6 +14,8 @@ mod health;
 mod inference;
 mod repository;
 mod service;
+mod settings;
+mod shared_memory;
 mod stream;
 
 pub use service::GrpcService;

@@ -1,4 +1,6 @@
 //! `ModelStreamInfer`: many requests on one call. They run together, and are answered in the order they came.
+//!
+//! The responses of decoupled models come in between, as they are made.
 
 use std::future::{Ready, ready};
 use std::pin::Pin;
@@ -6,17 +8,16 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesOrdered;
+use futures_util::stream::{FusedStream, FuturesOrdered, SelectAll};
 use futures_util::{FutureExt, Stream, StreamExt};
 use http::HeaderMap;
-use larissa_api::Api;
-use larissa_protocol::InferResponse;
+use larissa_api::{Api, ApiError, InferStream};
 use larissa_protocol::grpc::pb;
+use larissa_protocol::{InferRequest, InferResponse};
 use tonic::server::StreamingService;
 use tonic::{Status, Streaming};
 
-use crate::call::{deadline, status};
-use crate::inference::infer;
+use crate::call::{deadline, given, status};
 
 type Item = Result<pb::ModelStreamInferResponse, Status>;
 
@@ -38,17 +39,62 @@ impl StreamInfer {
         Self { api, deadline: deadline(headers), errors_end_call }
     }
 
-    async fn answer(self, message: pb::ModelInferRequest) -> Item {
+    async fn begin(self, message: pb::ModelInferRequest) -> Begun {
         let id = message.id.clone();
-        let (mut response, error_message) = match infer(&self.api, message, self.deadline).await {
-            Ok(response) => (response, String::new()),
-            Err(error) if self.errors_end_call => return Err(status(&error)),
-            Err(error) => (InferResponse::default(), error.to_string()),
+        let begun = async {
+            let model = self.api.model(&message.model_name, given(&message.model_version)).await?;
+            let invalid = |error| ApiError::invalid(model.name(), error);
+            let request = InferRequest::try_from(message).map_err(invalid)?;
+            if !model.is_decoupled() {
+                return Ok(Begun::Answered(Ok(item(self.api.infer(&model, request, self.deadline).await?, true))));
+            }
+            let owes_ending = request.flag("triton_enable_empty_final_response").map_err(invalid)?;
+            let responses = self.api.infer_stream(&model, request, self.deadline)?;
+            Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call: self.errors_end_call }))
         };
-        response.id = id;
-        response.parameters.insert("triton_final_response".to_owned(), true.into());
-        Ok(pb::ModelStreamInferResponse { error_message, infer_response: Some(response.into()) })
+        begun.await.unwrap_or_else(|error| Begun::Answered(failure(&error, id, self.errors_end_call)))
     }
+}
+
+enum Begun {
+    Answered(Item),
+    Streaming(Decoupled),
+}
+
+struct Decoupled {
+    responses: InferStream,
+    /// The caller wants to hear of the end, even if no response says so.
+    owes_ending: bool,
+    errors_end_call: bool,
+}
+
+impl Stream for Decoupled {
+    type Item = Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Item>> {
+        let next = std::task::ready!(self.responses.poll_next_unpin(context));
+        let (is_final, owes_ending) = (self.responses.is_terminated(), self.owes_ending);
+        self.owes_ending &= !is_final;
+        Poll::Ready(match next {
+            Some(Ok(response)) => Some(Ok(item(response, is_final))),
+            Some(Err(error)) => Some(failure(&error, self.responses.blank().id, self.errors_end_call)),
+            None => owes_ending.then(|| Ok(item(self.responses.blank(), true))),
+        })
+    }
+}
+
+fn item(mut response: InferResponse, is_final: bool) -> pb::ModelStreamInferResponse {
+    response.parameters.insert("triton_final_response".to_owned(), is_final.into());
+    pb::ModelStreamInferResponse { error_message: String::new(), infer_response: Some(response.into()) }
+}
+
+fn failure(error: &ApiError, id: String, ends_call: bool) -> Item {
+    if ends_call {
+        return Err(status(error));
+    }
+    let mut response = InferResponse::default();
+    response.id = id;
+    Ok(pb::ModelStreamInferResponse { error_message: error.to_string(), ..item(response, true) })
 }
 
 impl StreamingService<pb::ModelInferRequest> for StreamInfer {
@@ -58,15 +104,17 @@ impl StreamingService<pb::ModelInferRequest> for StreamInfer {
 
     fn call(&mut self, request: tonic::Request<Streaming<pb::ModelInferRequest>>) -> Self::Future {
         let input = Input::Open { requests: Box::new(request.into_inner()), draining: self.api.draining().boxed() };
-        ready(Ok(tonic::Response::new(Exchange { call: self.clone(), input, unanswered: FuturesOrdered::new() })))
+        let (unanswered, streams) = (FuturesOrdered::new(), SelectAll::new());
+        ready(Ok(tonic::Response::new(Exchange { call: self.clone(), input, unanswered, streams })))
     }
 }
 
-/// Dropping it cancels the requests that are still queued.
+/// Dropping it cancels the requests that have not ended.
 pub(crate) struct Exchange {
     call: StreamInfer,
     input: Input,
-    unanswered: FuturesOrdered<BoxFuture<'static, Item>>,
+    unanswered: FuturesOrdered<BoxFuture<'static, Begun>>,
+    streams: SelectAll<Decoupled>,
 }
 
 enum Input {
@@ -82,24 +130,36 @@ impl Stream for Exchange {
     type Item = Item;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Item>> {
-        let Self { call, input, unanswered } = self.get_mut();
+        let Self { call, input, unanswered, streams } = self.get_mut();
+        // Requests are read first, so that a busy stream cannot keep them waiting.
         loop {
             // This also queues the request that was read last.
-            if let Poll::Ready(Some(answer)) = unanswered.poll_next_unpin(context) {
-                return Poll::Ready(Some(answer));
+            match unanswered.poll_next_unpin(context) {
+                Poll::Ready(Some(Begun::Answered(item))) => return Poll::Ready(Some(item)),
+                Poll::Ready(Some(Begun::Streaming(stream))) => {
+                    streams.push(stream);
+                    continue;
+                }
+                _ => {}
             }
-            let (requests, draining) = match input {
-                Input::Closed(ending) if unanswered.is_empty() => return Poll::Ready(ending.take().map(Err)),
-                Input::Open { requests, draining } if unanswered.len() < MAX_UNANSWERED => (requests, draining),
-                _ => return Poll::Pending,
+            let open = unanswered.len() + streams.len();
+            let next = match input {
+                Input::Closed(ending) if open == 0 => return Poll::Ready(ending.take().map(Err)),
+                Input::Open { requests, draining } if open < MAX_UNANSWERED => match draining.poll_unpin(context) {
+                    Poll::Ready(()) => Poll::Ready(Some(Err(Status::unavailable("the server is shutting down")))),
+                    Poll::Pending => requests.poll_next_unpin(context),
+                },
+                _ => Poll::Pending,
             };
-            if draining.poll_unpin(context).is_ready() {
-                *input = Input::Closed(Some(Status::unavailable("the server is shutting down")));
-                continue;
-            }
-            match std::task::ready!(requests.poll_next_unpin(context)) {
-                Some(Ok(request)) => unanswered.push_back(call.clone().answer(request).boxed()),
-                ended => *input = Input::Closed(ended.and_then(Result::err)),
+            match next {
+                Poll::Ready(Some(Ok(request))) => unanswered.push_back(call.clone().begin(request).boxed()),
+                Poll::Ready(ended) => *input = Input::Closed(ended.and_then(Result::err)),
+                Poll::Pending => match streams.poll_next_unpin(context) {
+                    Poll::Ready(Some(item)) => return Poll::Ready(Some(item)),
+                    _ if unanswered.len() + streams.len() == open => return Poll::Pending,
+                    // Some have ended, which may make room or end the call.
+                    _ => {}
+                },
             }
         }
     }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::header::CONTENT_ENCODING;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use larissa_api::ApiError;
+use larissa_api::{Api, ApiError};
 use larissa_engine::Model;
 use larissa_protocol::{BinaryOutputs, InferRequest, InferResponse, rest};
 
@@ -14,7 +14,7 @@ use crate::response::{self, Failure, JSON, Response};
 static HEADER_LENGTH: HeaderName = HeaderName::from_static(rest::HEADER_LENGTH);
 
 /// Work on more text than this takes milliseconds, and leaves the I/O thread so that other callers do not wait.
-const LARGE_TEXT: usize = 4 << 20;
+pub(crate) const LARGE_TEXT: usize = 4 << 20;
 
 /// Compressing takes about ten times as long for each byte as parsing does.
 const LARGE_COMPRESSED: usize = LARGE_TEXT / 16;
@@ -23,6 +23,7 @@ const LARGE_COMPRESSED: usize = LARGE_TEXT / 16;
 const WORTH_COMPRESSING: usize = 1024;
 
 pub(crate) async fn infer(
+    api: &Api,
     model: Model,
     headers: &HeaderMap,
     body: &mut impl RequestBody,
@@ -37,7 +38,7 @@ pub(crate) async fn infer(
     let (target, large) = (model.clone(), header_length.unwrap_or(bytes.len()) > LARGE_TEXT);
     let (request, binary) = offload(large, move || Ok(decode(&target, bytes, header_length)?)).await?;
 
-    let response = larissa_api::infer(&model, request, None).await?;
+    let response = api.infer(&model, request, None).await?;
 
     let coding = Coding::for_response(headers);
     let work = response.outputs.iter().filter(|output| coding.is_some() || !binary.contains(&output.name));

@@ -16,12 +16,15 @@
 
 mod body;
 mod coding;
+mod generate;
 mod infer;
 mod metrics;
 mod repository;
 mod response;
 mod route;
 mod service;
+mod settings;
+mod shared_memory;
 
 pub use metrics::MetricsService;
 pub use response::ResponseBody;

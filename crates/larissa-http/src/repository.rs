@@ -10,7 +10,7 @@ use crate::infer::offload;
 use crate::response::{Failure, JSON, Response, json, ok};
 
 /// For the calls that carry no files.
-const SMALL: usize = 1 << 20;
+pub(crate) const SMALL: usize = 1 << 20;
 
 pub(crate) async fn index(api: &Api, headers: &HeaderMap, body: &mut impl RequestBody) -> Result<Response, Failure> {
     Ok(json(&api.index(read(headers, body, SMALL).await?).await?))
@@ -39,7 +39,7 @@ pub(crate) async fn unload(
 }
 
 /// No body at all asks for the defaults.
-async fn read<T>(headers: &HeaderMap, body: &mut impl RequestBody, limit: usize) -> Result<T, Failure>
+pub(crate) async fn read<T>(headers: &HeaderMap, body: &mut impl RequestBody, limit: usize) -> Result<T, Failure>
 where
     T: DeserializeOwned + Default + Send + 'static,
 {

@@ -1,9 +1,11 @@
 use std::convert::Infallible;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use http::header::{ALLOW, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use http_body::{Body, Frame, SizeHint};
@@ -14,31 +16,51 @@ pub(crate) const JSON: &str = "application/json";
 
 pub(crate) type Response = http::Response<ResponseBody>;
 
-/// The body of a response. It is already complete, and may share its bytes with output tensors.
-#[derive(Debug)]
+/// The body of a response: either complete, and perhaps sharing its bytes with output tensors, or a stream of events.
 pub struct ResponseBody {
     chunks: std::vec::IntoIter<Bytes>,
+    events: Option<BoxStream<'static, Bytes>>,
 }
 
 impl Body for ResponseBody {
     type Data = Bytes;
     type Error = Infallible;
 
-    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        Poll::Ready(self.chunks.next().map(|chunk| Ok(Frame::data(chunk))))
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let next = match &mut self.events {
+            Some(events) => events.poll_next_unpin(context),
+            None => Poll::Ready(self.chunks.next()),
+        };
+        next.map(|chunk| chunk.map(|chunk| Ok(Frame::data(chunk))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.chunks.len() == 0
+        self.events.is_none() && self.chunks.len() == 0
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.chunks.as_slice().iter().map(|chunk| chunk.len() as u64).sum())
+        match self.events {
+            Some(_) => SizeHint::new(),
+            None => SizeHint::with_exact(self.chunks.as_slice().iter().map(|chunk| chunk.len() as u64).sum()),
+        }
     }
 }
 
+impl fmt::Debug for ResponseBody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ResponseBody").field("chunks", &self.chunks).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn streamed(content_type: &'static str, events: BoxStream<'static, Bytes>) -> Response {
+    ok(content_type, Vec::new()).map(|body| ResponseBody { events: Some(events), ..body })
+}
+
 pub(crate) fn ok(content_type: &'static str, chunks: Vec<Bytes>) -> Response {
-    let mut response = Response::new(ResponseBody { chunks: chunks.into_iter() });
+    let mut response = Response::new(ResponseBody { chunks: chunks.into_iter(), events: None });
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
@@ -88,9 +110,10 @@ impl Failure {
 impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         let status = match error.status() {
-            Status::InvalidArgument => StatusCode::BAD_REQUEST,
+            Status::InvalidArgument | Status::AlreadyExists => StatusCode::BAD_REQUEST,
             Status::Forbidden => StatusCode::FORBIDDEN,
             Status::NotFound | Status::InvalidVersion => StatusCode::NOT_FOUND,
+            Status::Unimplemented => StatusCode::NOT_IMPLEMENTED,
             Status::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             Status::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

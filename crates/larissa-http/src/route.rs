@@ -4,6 +4,8 @@ use http::Method;
 use larissa_api::Category;
 use percent_encoding::percent_decode_str;
 
+use crate::shared_memory;
+
 /// What a path asks for.
 pub(crate) enum Route<'a> {
     Live,
@@ -11,6 +13,9 @@ pub(crate) enum Route<'a> {
     ServerMetadata,
     AllStatistics,
     Index,
+    Logging,
+    Trace,
+    SharedMemory(shared_memory::Call<'a>),
     Load(Cow<'a, str>),
     Unload(Cow<'a, str>),
     Model { name: Cow<'a, str>, version: Option<&'a str>, action: Action },
@@ -23,6 +28,9 @@ pub(crate) enum Action {
     Config,
     Statistics,
     Infer,
+    Generate,
+    GenerateStream,
+    Trace,
 }
 
 impl<'a> Route<'a> {
@@ -33,9 +41,12 @@ impl<'a> Route<'a> {
             "/v2/health/ready" => Some(Self::Ready),
             "/v2/models/stats" => Some(Self::AllStatistics),
             "/v2/repository/index" => Some(Self::Index),
-            _ => match path.strip_prefix("/v2/models/") {
-                Some(path) => Self::parse_model(path),
-                None => Self::parse_control(path.strip_prefix("/v2/repository/models/")?),
+            "/v2/logging" => Some(Self::Logging),
+            "/v2/trace/setting" => Some(Self::Trace),
+            _ => match (path.strip_prefix("/v2/models/"), path.strip_prefix("/v2/repository/models/")) {
+                (Some(path), _) => Self::parse_model(path),
+                (_, Some(path)) => Self::parse_control(path),
+                _ => shared_memory::Call::parse(path).map(Self::SharedMemory),
             },
         }
     }
@@ -60,14 +71,19 @@ impl<'a> Route<'a> {
             Some("ready") => Action::Ready,
             Some("config") => Action::Config,
             Some("stats") => Action::Statistics,
+            Some("generate") => Action::Generate,
+            Some("generate_stream") => Action::GenerateStream,
+            Some("trace") if version.is_none() && segments.next() == Some("setting") => Action::Trace,
             Some(_) => return None,
         };
         segments.next().is_none().then_some(Self::Model { name, version, action })
     }
 
-    pub(crate) fn method(&self) -> Method {
+    pub(crate) fn method(&self, sent: &Method) -> Method {
         match self.category() {
-            Category::Inference | Category::ModelRepository => Method::POST,
+            Category::Trace | Category::Logging if sent == Method::POST => Method::POST,
+            _ if matches!(self, Self::SharedMemory(call) if call.only_reads()) => Method::GET,
+            Category::Inference | Category::ModelRepository | Category::SharedMemory => Method::POST,
             _ => Method::GET,
         }
     }
@@ -78,7 +94,12 @@ impl<'a> Route<'a> {
             Self::ServerMetadata | Self::Model { action: Action::Metadata, .. } => Category::Metadata,
             Self::AllStatistics | Self::Model { action: Action::Statistics, .. } => Category::Statistics,
             Self::Model { action: Action::Config, .. } => Category::ModelConfig,
-            Self::Model { action: Action::Infer, .. } => Category::Inference,
+            Self::Model { action: Action::Infer | Action::Generate | Action::GenerateStream, .. } => {
+                Category::Inference
+            }
+            Self::Trace | Self::Model { action: Action::Trace, .. } => Category::Trace,
+            Self::Logging => Category::Logging,
+            Self::SharedMemory(_) => Category::SharedMemory,
             Self::Index | Self::Load(_) | Self::Unload(_) => Category::ModelRepository,
         }
     }

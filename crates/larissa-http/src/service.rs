@@ -12,9 +12,9 @@ use serde_json::json;
 
 use crate::body::{self, RequestBody};
 use crate::infer::infer;
-use crate::repository;
 use crate::response::{Failure, Response, ResponseBody, json};
 use crate::route::{Action, Route};
+use crate::{generate, repository, settings};
 
 /// Everything under `/v2`. Clones are cheap.
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl Shared {
     async fn answer(&self, head: &Parts, body: &mut impl RequestBody) -> Result<Response, Failure> {
         let (api, path) = (&self.api, head.uri.path());
         let route = Route::parse(path).ok_or_else(|| Failure::unknown_path(path, "a model is at /v2/models/NAME"))?;
-        Failure::check_method(&head.method, route.method())?;
+        Failure::check_method(&head.method, route.method(&head.method))?;
         self.restrictions.check(route.category(), &head.headers)?;
         Ok(match route {
             Route::Live => json(&json!({"live": true})),
@@ -95,10 +95,23 @@ impl Shared {
                 Box::pin(repository::load(api, &name, &head.headers, body, self.max_input_bytes)).await?
             }
             Route::Unload(name) => Box::pin(repository::unload(api, &name, &head.headers, body)).await?,
+            Route::Logging => Box::pin(settings::logging(api, head, body)).await?,
+            Route::Trace => Box::pin(settings::trace(api, None, head, body)).await?,
+            Route::SharedMemory(call) => Box::pin(call.answer(api, &head.headers, body)).await?,
             Route::Model { name, version, action } => match action {
                 Action::Infer => {
-                    infer(api.model(&name, version).await?, &head.headers, body, self.max_input_bytes).await?
+                    infer(api, api.model(&name, version).await?, &head.headers, body, self.max_input_bytes).await?
                 }
+                Action::Generate | Action::GenerateStream => {
+                    let model = api.model(&name, version).await?;
+                    let responses =
+                        Box::pin(generate::start(api, &model, &head.headers, body, self.max_input_bytes)).await?;
+                    match action {
+                        Action::Generate => Box::pin(generate::once(responses)).await?,
+                        _ => generate::stream(responses),
+                    }
+                }
+                Action::Trace => Box::pin(settings::trace(api, Some(&name), head, body)).await?,
                 Action::Metadata => json(&Box::pin(api.model_metadata(&name, version)).await?),
                 Action::Config => json(&Box::pin(api.model_config(&name, version)).await?.as_triton_json()),
                 Action::Statistics => json(&api.statistics(Some(&name), version)?),

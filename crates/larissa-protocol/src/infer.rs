@@ -4,8 +4,8 @@ use std::time::Duration;
 use larissa_tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
-use crate::parameters::{count, flag};
-use crate::{Parameters, ProtocolError};
+use crate::parameters::{count, flag, mismatch};
+use crate::{Parameter, Parameters, ProtocolError, SharedRange, SharedTensor};
 
 /// An inference request. The model's name and version travel beside it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct InferRequest {
     pub parameters: Parameters,
     /// The tensors to run on.
     pub inputs: Vec<NamedTensor>,
+    /// Further inputs, which are in shared memory. The codecs list them with the others, but serde keeps them apart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_inputs: Vec<SharedTensor>,
     /// The outputs wanted. Empty means all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<RequestedOutput>,
@@ -38,6 +41,21 @@ impl InferRequest {
     /// The parameter `timeout`, which is in microseconds, and where 0 means unset.
     pub fn timeout(&self) -> Result<Option<Duration>, ProtocolError> {
         Ok(count(&self.parameters, "timeout")?.filter(|&micros| micros > 0).map(Duration::from_micros))
+    }
+
+    /// The parameter `sequence_id`: a number above 0 or a string of up to 1,024 bytes. 0 and `""` mean unset.
+    pub fn sequence_id(&self) -> Result<Option<&Parameter>, ProtocolError> {
+        match self.parameters.get("sequence_id") {
+            None | Some(Parameter::Int(0) | Parameter::Uint(0)) => Ok(None),
+            Some(id @ (Parameter::Int(1..) | Parameter::Uint(_))) => Ok(Some(id)),
+            Some(id @ Parameter::String(text)) if text.len() <= 1024 => Ok(Some(id).filter(|_| !text.is_empty())),
+            Some(other) => Err(mismatch("sequence_id", "an integer of 0 or more, or up to 1024 bytes of text", other)),
+        }
+    }
+
+    /// A parameter that is true or false, such as `sequence_start`. Unset means false.
+    pub fn flag(&self, name: &str) -> Result<bool, ProtocolError> {
+        Ok(flag(&self.parameters, name)?.unwrap_or(false))
     }
 
     /// Which outputs are wanted in binary, by the parameters `binary_data_output` and `binary_data`.
@@ -114,6 +132,11 @@ impl RequestedOutput {
         Ok(classes.filter(|&classes| classes > 0).map(|classes| usize::try_from(classes).unwrap_or(usize::MAX)))
     }
 
+    /// Where in shared memory it should be written, if anywhere.
+    pub fn shared_range(&self) -> Result<Option<SharedRange>, ProtocolError> {
+        SharedRange::from_parameters(&self.parameters).map_err(|error| self.blame(error))
+    }
+
     fn blame(&self, error: ProtocolError) -> ProtocolError {
         ProtocolError::tensor("output", &self.name, error)
     }
@@ -136,6 +159,9 @@ pub struct InferResponse {
     pub parameters: Parameters,
     /// The results.
     pub outputs: Vec<NamedTensor>,
+    /// The results that were written to shared memory. The codecs list them with the others, but serde keeps them apart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_outputs: Vec<SharedTensor>,
 }
 
 impl InferResponse {

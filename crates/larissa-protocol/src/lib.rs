@@ -26,6 +26,7 @@ mod parameters;
 mod repository;
 mod repository_serde;
 pub mod rest;
+mod shared_memory;
 mod statistics;
 mod tensor_serde;
 
@@ -34,4 +35,5 @@ pub use infer::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Request
 pub use larissa_tensor::{DataType, Element, Parameter, Parameters, Tensor, TensorError, bf16, f16};
 pub use metadata::{ErrorBody, ModelMetadata, ServerMetadata, TensorMetadata};
 pub use repository::{IndexEntry, IndexRequest, LoadRequest, UnloadRequest};
+pub use shared_memory::{CudaRegion, SharedRange, SharedTensor, SystemRegion};
 pub use statistics::{BatchStatistics, InferStatistics, ModelStatistics, StatisticDuration, StatisticsResponse};

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
+use larissa_api::LogSettings;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::fmt::format::Writer;
@@ -45,6 +47,27 @@ impl LogFlags {
     pub(crate) fn goes_to_a_file(&self) -> bool {
         self.log_file.is_some()
     }
+
+    pub(crate) fn settings(&self) -> LogSettings {
+        let mut settings = LogSettings::default();
+        (settings.info, settings.warning, settings.error) = (self.log_info.0, self.log_warning.0, self.log_error.0);
+        settings.verbose_level = self.log_verbose;
+        settings.file = self.log_file.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        if self.log_format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case("ISO8601")) {
+            settings.format = "ISO8601".to_owned();
+        }
+        settings
+    }
+}
+
+/// Whether errors, warnings, news and details are logged.
+static LEVELS: [AtomicBool; 4] = [const { AtomicBool::new(false) }; 4];
+
+pub(crate) fn apply(settings: &LogSettings) {
+    let wanted = [settings.error, settings.warning, settings.info, settings.verbose_level > 0];
+    LEVELS.iter().zip(wanted).for_each(|(level, on)| level.store(on, Ordering::Relaxed));
+    // Each place that logs remembers the filter's answer.
+    tracing::callsite::rebuild_interest_cache();
 }
 
 fn verbosity(text: &str) -> Result<u32, &'static str> {
@@ -65,13 +88,14 @@ pub(crate) fn start(flags: &LogFlags) -> anyhow::Result<()> {
             BoxMakeWriter::new(file.with_context(|| format!("cannot open --log-file {}", path.display()))?)
         }
     };
-    let LogFlags { log_verbose, log_info, log_warning, log_error, .. } = *flags;
+    apply(&flags.settings());
+    let is_on = |level: usize| LEVELS[level].load(Ordering::Relaxed);
     let wanted = filter_fn(move |event: &Metadata<'_>| match *event.level() {
-        Level::ERROR => log_error.0,
-        Level::WARN => log_warning.0,
+        Level::ERROR => is_on(0),
+        Level::WARN => is_on(1),
         _ if !event.target().starts_with("larissa") => false,
-        Level::INFO => log_info.0,
-        _ => log_verbose > 0,
+        Level::INFO => is_on(2),
+        _ => is_on(3),
     });
     let lines = tracing_subscriber::fmt::layer().event_format(Line).with_writer(writer).log_internal_errors(false);
     Ok(tracing_subscriber::registry().with(wanted.with_max_level_hint(Level::DEBUG)).with(lines).try_init()?)

@@ -102,7 +102,9 @@ impl Shared {
         let (stamp, earlier) = (folder.stamp().ok(), self.budget.resident(name));
         let mut is_ensemble = false;
         let outcome = self.engine.replace(turn, folder, |source| {
-            is_ensemble = source.config.as_ref().is_some_and(|file| file.config().ensemble_scheduling.is_some());
+            let steps = steps::steps_in(source);
+            is_ensemble = !steps.is_empty();
+            self.refuse_cycle(name, &steps)?;
             self.budget.admit(&self.engine, name, Resident::new(source.bytes(), is_override))
         });
         match &outcome {
@@ -124,7 +126,9 @@ impl Shared {
         }
         match &outcome {
             // Whoever starts a lifecycle reports on all its models at once.
-            _ if occasion == Occasion::Start => {}
+            _ if occasion == Occasion::Start => {
+                tracing::debug!("model {name:?}: {}", if outcome.is_ok() { "loaded" } else { "failed to load" });
+            }
             Ok((models, true)) => {
                 let versions: Vec<_> = models.iter().map(Model::version).collect();
                 tracing::info!("model {name:?}: now serving version {}", versions.join(", "));

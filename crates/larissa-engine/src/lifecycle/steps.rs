@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use larissa_repository::{ModelFolder, Repository};
+use larissa_repository::{ModelFolder, ModelSource, Repository};
 
 use super::{ControlMode, Lifecycle, Occasion, Shared};
 use crate::sync::lock;
-use crate::{Engine, Model};
+use crate::{Engine, LoadError, Model};
 
 impl Lifecycle {
     /// A lifecycle on an engine of its own, which loads these models when they are asked for.
@@ -16,8 +16,9 @@ impl Lifecycle {
         lifecycle
     }
 
-    pub(crate) fn load_steps_quietly(&self, ensemble: &ModelFolder) {
+    pub(crate) fn load_steps_quietly(&self, ensemble: &ModelFolder) -> Result<(), LoadError> {
         self.shared.load_steps(ensemble, Occasion::Start);
+        self.shared.refuse_cycle(ensemble.name(), &step_names(ensemble))
     }
 }
 
@@ -39,10 +40,8 @@ impl Shared {
         seen: &mut BTreeSet<String>,
         held: &mut Vec<Model>,
     ) {
-        // Whatever is wrong is reported when the model itself loads.
-        let Some(file) = ensemble.open().ok().and_then(|source| source.config) else { return };
         let listing = self.catalog.latest();
-        for name in file.config().ensemble_scheduling.iter().flat_map(|it| &it.step).map(|step| &step.model_name) {
+        for name in &step_names(ensemble) {
             let Some(folder) = listing.models.get(name).filter(|_| seen.insert(name.clone())) else { continue };
             self.load_steps_once(folder, occasion, seen, held);
             let turn = self.turn(name);
@@ -54,6 +53,21 @@ impl Shared {
             }
             held.extend(self.engine.versions(name).unwrap_or_default());
         }
+    }
+
+    /// Such ensembles would otherwise each say only that the other has not loaded.
+    pub(super) fn refuse_cycle(&self, name: &str, steps: &[String]) -> Result<(), LoadError> {
+        let (listing, mut seen) = (self.catalog.latest(), BTreeSet::new());
+        let mut paths: Vec<_> = steps.iter().map(|step| (format!("{name} -> {step}"), step.clone())).collect();
+        while let Some((path, step)) = paths.pop() {
+            if step == name {
+                return Err(LoadError::Cycle(path));
+            }
+            let folder =
+                listing.models.get(&step).filter(|_| !self.engine.is_serving(&step) && seen.insert(step.clone()));
+            paths.extend(folder.into_iter().flat_map(step_names).map(|next| (format!("{path} -> {next}"), next)));
+        }
+        Ok(())
     }
 
     /// Also unloads the steps that were loaded for its sake, unless another ensemble has them.
@@ -70,4 +84,14 @@ impl Shared {
             }
         }
     }
+}
+
+/// Whatever is wrong with the model is reported when it loads.
+fn step_names(folder: &ModelFolder) -> Vec<String> {
+    folder.open().map(|source| steps_in(&source)).unwrap_or_default()
+}
+
+pub(super) fn steps_in(source: &ModelSource) -> Vec<String> {
+    let ensemble = source.config.as_ref().and_then(|file| file.config().ensemble_scheduling.as_ref());
+    ensemble.iter().flat_map(|ensemble| &ensemble.step).map(|step| step.model_name.clone()).collect()
 }

@@ -48,6 +48,7 @@ pub(crate) struct Core {
     has_reported_misfit: AtomicBool,
     /// The process is about to exit.
     pub(super) is_leaving: AtomicBool,
+    pub(super) after_unload: fn(),
 }
 
 impl Core {
@@ -77,6 +78,7 @@ impl Core {
             takes_calls: AtomicBool::new(false),
             has_reported_misfit: AtomicBool::new(false),
             is_leaving: AtomicBool::new(false),
+            after_unload: settings.after_unload,
             version,
             devices,
             contract,

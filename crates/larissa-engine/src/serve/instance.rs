@@ -42,6 +42,7 @@ pub(crate) fn spawn_instances(
             drop(weights);
             if others.strong_count() == 0 && !core.is_leaving.load(Ordering::Relaxed) {
                 memory::return_to_the_system();
+                (core.after_unload)();
             }
         });
         match spawned {

@@ -135,3 +135,55 @@ pub(crate) fn row(values: &[i32]) -> Request {
 pub(crate) fn y(outcome: Result<Response, Error>) -> Vec<i32> {
     outcome.unwrap().outputs.require("y").unwrap().as_slice().unwrap().to_vec()
 }
+
+/// A backend whose instances are made by a closure, as `per_call` needs.
+#[derive(Clone)]
+pub(crate) struct Named(pub(crate) &'static str, pub(crate) Arc<dyn Fn() -> Box<dyn Instance> + Send + Sync>);
+
+impl Named {
+    pub(crate) fn of(name: &'static str, closure: Closure) -> Self {
+        Self(name, Arc::new(move || Box::new(closure.clone())))
+    }
+}
+
+impl Backend for Named {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn load(&self, _: &LoadContext) -> Result<Box<dyn larissa_backend::Model>, BackendError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl larissa_backend::Model for Named {
+    fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
+        Ok((self.1)())
+    }
+}
+
+pub(crate) fn add(engine: &Engine, name: &str, config: &str) -> Result<Model, LoadError> {
+    engine.load(&ModelFolder::from_files(name, [("config.pbtxt", config), ("1/.keep", "")]).unwrap())?;
+    Ok(engine.model(name, None).unwrap())
+}
+
+/// An ensemble from `x` to these outputs. Each step is a model, the tensor for its `x`, and the tensor for its `y`.
+pub(crate) fn ensemble(outputs: &[&str], steps: &[(&str, &str, &str)]) -> String {
+    let output = |name| format!("output {{ name: '{name}' data_type: TYPE_INT32 dims: -1 }} ");
+    let step = |(model, x, y): &(_, _, _)| {
+        let maps = format!("input_map {{ key: 'x' value: '{x}' }} output_map {{ key: 'y' value: '{y}' }}");
+        format!("\nstep {{ model_name: '{model}' model_version: -1 {maps} }}")
+    };
+    let (outputs, steps): (String, String) = (outputs.iter().map(output).collect(), steps.iter().map(step).collect());
+    format!(
+        "max_batch_size: 4 input {{ name: 'x' data_type: TYPE_INT32 dims: -1 }} {outputs} ensemble_scheduling {{ {steps} }}"
+    )
+}
+
+pub(crate) fn eventually(condition: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}

@@ -64,6 +64,7 @@ impl MetricsService {
     pub fn render(&self) -> String {
         let (mut out, samples) = (Exposition::default(), Samples::take(&self.engine));
         samples.counts(&mut out);
+        samples.cache(&mut out);
         samples.histograms(&mut out);
         if self.latency_counters {
             samples.latency_counters(&mut out);

@@ -54,6 +54,24 @@ impl Samples {
         self.each(out, |statistics| statistics.queued);
     }
 
+    pub(super) fn cache(&self, out: &mut Exposition) {
+        let kinds: [(_, _, fn(&Statistics) -> Timing); 2] =
+            [("hits", "hit", |it| it.cache_hits), ("misses", "miss", |it| it.cache_misses)];
+        if self.0.iter().all(|(_, it)| it.cache_hits.count + it.cache_misses.count == 0) {
+            return;
+        }
+        for (many, one, timing) in kinds {
+            out.family(&format!("nv_cache_num_{many}_per_model"), "counter", &format!("Response cache {many}"));
+            self.each(out, |statistics| timing(statistics).count);
+            out.family(
+                &format!("nv_cache_{one}_duration_per_model"),
+                "counter",
+                &format!("Microseconds in cache {many}"),
+            );
+            self.each(out, |statistics| timing(statistics).total.as_micros());
+        }
+    }
+
     pub(super) fn latency_counters(&self, out: &mut Exposition) {
         for (stage, meaning, timing, _) in STAGES {
             out.family(&format!("nv_inference_{stage}_duration_us"), "counter", &format!("Microseconds {meaning}"));

@@ -6,7 +6,11 @@ use super::pb::infer_parameter::ParameterChoice;
 use super::pb::model_infer_request::{InferInputTensor, InferRequestedOutputTensor};
 use super::pb::model_infer_response::InferOutputTensor;
 use super::{pb, tensor};
-use crate::{InferRequest, InferResponse, NamedTensor, Parameter, Parameters, ProtocolError, RequestedOutput};
+use crate::shared_memory::REGION;
+use crate::{
+    InferRequest, InferResponse, NamedTensor, Parameter, Parameters, ProtocolError, RequestedOutput, SharedRange,
+    SharedTensor,
+};
 
 type WireParameters = BTreeMap<String, pb::InferParameter>;
 
@@ -18,10 +22,12 @@ impl TryFrom<pb::ModelInferRequest> for InferRequest {
         let output = |output: InferRequestedOutputTensor| {
             Ok(RequestedOutput { name: output.name, parameters: read_parameters(output.parameters)? })
         };
+        let (inputs, shared_inputs) = read_tensors("input", request.inputs, request.raw_input_contents)?;
         Ok(Self {
             id: request.id,
             parameters: read_parameters(request.parameters)?,
-            inputs: read_tensors("input", request.inputs.into_iter(), request.raw_input_contents)?,
+            inputs,
+            shared_inputs,
             outputs: request.outputs.into_iter().map(output).collect::<Result<_, ProtocolError>>()?,
         })
     }
@@ -34,7 +40,8 @@ impl From<InferRequest> for pb::ModelInferRequest {
             name,
             parameters: write_parameters(parameters),
         };
-        let (inputs, raw_input_contents) = request.inputs.into_iter().map(write_tensor).unzip();
+        let (mut inputs, raw_input_contents): (Vec<_>, _) = request.inputs.into_iter().map(write_tensor).unzip();
+        inputs.extend(request.shared_inputs.into_iter().map(write_shared));
         Self {
             id: request.id,
             parameters: write_parameters(request.parameters),
@@ -54,12 +61,14 @@ impl TryFrom<pb::ModelInferResponse> for InferResponse {
             response.outputs.into_iter().map(|InferOutputTensor { name, datatype, shape, parameters, contents }| {
                 InferInputTensor { name, datatype, shape, parameters, contents }
             });
+        let (outputs, shared_outputs) = read_tensors("output", outputs.collect(), response.raw_output_contents)?;
         Ok(Self {
             id: response.id,
             model_name: response.model_name,
             model_version: response.model_version,
             parameters: read_parameters(response.parameters)?,
-            outputs: read_tensors("output", outputs, response.raw_output_contents)?,
+            outputs,
+            shared_outputs,
         })
     }
 }
@@ -69,7 +78,10 @@ impl From<InferResponse> for pb::ModelInferResponse {
         let as_output = |(InferInputTensor { name, datatype, shape, parameters, contents }, raw)| {
             (InferOutputTensor { name, datatype, shape, parameters, contents }, raw)
         };
-        let (outputs, raw_output_contents) = response.outputs.into_iter().map(write_tensor).map(as_output).unzip();
+        // Clients find an output's raw contents by its place, so a shared one has an empty entry.
+        let shared = response.shared_outputs.into_iter().map(|output| (write_shared(output), Bytes::new()));
+        let outputs = response.outputs.into_iter().map(write_tensor).chain(shared);
+        let (outputs, raw_output_contents) = outputs.map(as_output).unzip();
         Self {
             model_name: response.model_name,
             model_version: response.model_version,
@@ -83,20 +95,39 @@ impl From<InferResponse> for pb::ModelInferResponse {
 
 fn read_tensors(
     role: &'static str,
-    tensors: impl ExactSizeIterator<Item = InferInputTensor>,
+    tensors: Vec<InferInputTensor>,
     raw: Vec<Bytes>,
-) -> Result<Vec<NamedTensor>, ProtocolError> {
-    if !raw.is_empty() && raw.len() != tensors.len() {
-        let names: Vec<_> = tensors.take(16).map(|tensor| format!("{:.80}", tensor.name)).collect();
+) -> Result<(Vec<NamedTensor>, Vec<SharedTensor>), ProtocolError> {
+    let inline_names = tensors.iter().filter(|tensor| !tensor.parameters.contains_key(REGION)).map(|it| &it.name);
+    let has_entry_for_shared = raw.len() == tensors.len();
+    if !raw.is_empty() && !has_entry_for_shared && raw.len() != inline_names.clone().count() {
+        let names: Vec<_> = inline_names.take(16).map(|name| format!("{name:.80}")).collect();
         let message = format!("raw_{role}_contents has {} entries; it needs one for each {role}: {names:?}", raw.len());
         return Err(ProtocolError::Message(message));
     }
-    let mut raw = raw.into_iter();
-    let read = |wire: InferInputTensor| match tensor::read(&wire.datatype, &wire.shape, wire.contents, raw.next()) {
-        Ok(tensor) => Ok(NamedTensor { name: wire.name, tensor, parameters: read_parameters(wire.parameters)? }),
-        Err(problem) => Err(ProtocolError::tensor(role, &wire.name, problem)),
-    };
-    tensors.map(read).collect()
+    let (mut raw, mut inline, mut shared) = (raw.into_iter(), Vec::with_capacity(tensors.len()), Vec::new());
+    for InferInputTensor { name, datatype, shape, parameters, contents } in tensors {
+        let blame = |problem: String| ProtocolError::tensor(role, &name, problem);
+        let ((datatype, shape), parameters) =
+            (tensor::describe(&datatype, &shape).map_err(blame)?, read_parameters(parameters)?);
+        let Some(range) = SharedRange::from_parameters(&parameters).map_err(|error| blame(error.to_string()))? else {
+            let tensor = tensor::read(datatype, shape, contents, raw.next()).map_err(blame)?;
+            inline.push(NamedTensor { name, tensor, parameters });
+            continue;
+        };
+        let entry = has_entry_for_shared.then(|| raw.next()).flatten();
+        if entry.is_some_and(|raw| !raw.is_empty()) || contents.is_some_and(|typed| typed != Default::default()) {
+            return Err(blame("it is in shared memory, and has contents too".to_owned()));
+        }
+        shared.push(SharedTensor { name, datatype, shape, range });
+    }
+    Ok((inline, shared))
+}
+
+fn write_shared(SharedTensor { name, datatype, shape, range }: SharedTensor) -> InferInputTensor {
+    let (shape, parameters) =
+        (shape.iter().map(|&size| size as i64).collect(), write_parameters(range.to_parameters()));
+    InferInputTensor { name, datatype: datatype.name().to_owned(), shape, parameters, contents: None }
 }
 
 fn write_tensor(NamedTensor { name, tensor, parameters }: NamedTensor) -> (InferInputTensor, Bytes) {

@@ -6,6 +6,7 @@ mod answers;
 mod infer;
 mod metadata;
 mod repository;
+mod shared_memory;
 mod tensor;
 mod typed;
 

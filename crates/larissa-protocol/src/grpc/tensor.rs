@@ -5,18 +5,21 @@ use larissa_tensor::{DataType, Element, Tensor};
 
 use super::pb::InferTensorContents;
 
-/// Reads a tensor from whichever of its two forms was sent.
-pub(super) fn read(
-    datatype: &str,
-    shape: &[i64],
-    contents: Option<InferTensorContents>,
-    raw: Option<Bytes>,
-) -> Result<Tensor, String> {
+pub(super) fn describe(datatype: &str, shape: &[i64]) -> Result<(DataType, Vec<usize>), String> {
     let datatype = datatype.parse::<DataType>().map_err(|error| error.to_string())?;
     let size = |(index, &size): (usize, &i64)| {
         usize::try_from(size).map_err(|_| format!("dimension {index} of its shape is {size}; give its real size"))
     };
-    let shape = shape.iter().enumerate().map(size).collect::<Result<Vec<_>, _>>()?;
+    Ok((datatype, shape.iter().enumerate().map(size).collect::<Result<_, _>>()?))
+}
+
+/// Reads a tensor from whichever of its two forms was sent.
+pub(super) fn read(
+    datatype: DataType,
+    shape: Vec<usize>,
+    contents: Option<InferTensorContents>,
+    raw: Option<Bytes>,
+) -> Result<Tensor, String> {
     match (raw, contents) {
         (Some(_), Some(contents)) if element_count(&contents) > 0 => Err("it has both raw and typed contents".into()),
         (Some(raw), _) => Tensor::from_bytes(datatype, shape, raw).map_err(|error| error.to_string()),

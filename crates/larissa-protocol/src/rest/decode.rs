@@ -4,7 +4,10 @@ use larissa_tensor::{DataType, MAX_RANK, Tensor};
 use super::cursor::{Cursor, Result};
 use super::number::Decimal;
 use super::{HEADER_LENGTH, MAX_ENTRIES, data};
-use crate::{InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, RequestedOutput, parameters};
+use crate::{
+    InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, RequestedOutput, SharedRange, SharedTensor,
+    parameters,
+};
 
 /// Reads a request. `header_length` is the value of [`HEADER_LENGTH`], if that was sent.
 ///
@@ -17,7 +20,7 @@ pub fn decode_request(body: Bytes, header_length: Option<usize>) -> Result<Infer
             "id" => request.id = cursor.string("a string for `id`")?.into_owned(),
             "parameters" => request.parameters = read_parameters(cursor)?,
             "inputs" => {
-                inputs = Some(entries(cursor, "a list for `inputs`", |cursor| tensor(cursor, "input", binary))?)
+                inputs = Some(tensors(cursor, ["a list for `inputs`", "input"], binary, &mut request.shared_inputs)?);
             }
             "outputs" => request.outputs = entries(cursor, "a list for `outputs`", requested_output)?,
             _ => cursor.skip_value()?,
@@ -38,7 +41,10 @@ pub fn decode_response(body: Bytes, header_length: Option<usize>) -> Result<Infe
             "model_name" => response.model_name = cursor.string("a string for `model_name`")?.into_owned(),
             "model_version" => response.model_version = cursor.string("a string for `model_version`")?.into_owned(),
             "parameters" => response.parameters = read_parameters(cursor)?,
-            "outputs" => outputs = Some(entries(cursor, "a list for `outputs`", |c| tensor(c, "output", binary))?),
+            "outputs" => {
+                outputs =
+                    Some(tensors(cursor, ["a list for `outputs`", "output"], binary, &mut response.shared_outputs)?);
+            }
             _ => cursor.skip_value()?,
         }
         Ok(())
@@ -88,11 +94,11 @@ fn entries<'a, T>(
     Ok(entries)
 }
 
-fn check_room(cursor: &mut Cursor<'_>, taken: usize) -> Result<()> {
+pub(super) fn check_room(cursor: &mut Cursor<'_>, taken: usize) -> Result<()> {
     if taken < MAX_ENTRIES { Ok(()) } else { Err(cursor.expected(format!("at most {MAX_ENTRIES} entries"))) }
 }
 
-fn read_parameters(cursor: &mut Cursor<'_>) -> Result<Parameters> {
+pub(super) fn read_parameters(cursor: &mut Cursor<'_>) -> Result<Parameters> {
     let mut parameters = Parameters::new();
     cursor.object("an object for `parameters`", |cursor, name| {
         check_room(cursor, parameters.len())?;
@@ -121,13 +127,38 @@ fn requested_output(cursor: &mut Cursor<'_>) -> Result<RequestedOutput> {
     })
 }
 
-fn tensor(cursor: &mut Cursor<'_>, role: &'static str, binary: &mut Bytes) -> Result<NamedTensor> {
+fn tensors(
+    cursor: &mut Cursor<'_>,
+    [what, role]: [&'static str; 2],
+    binary: &mut Bytes,
+    shared: &mut Vec<SharedTensor>,
+) -> Result<Vec<NamedTensor>> {
+    let mut inline = Vec::new();
+    cursor.list(what, |cursor| {
+        check_room(cursor, inline.len() + shared.len())?;
+        match tensor(cursor, role, binary)? {
+            (name, Contents::Inline(tensor, parameters)) => inline.push(NamedTensor { name, tensor, parameters }),
+            (name, Contents::Shared(datatype, shape, range)) => {
+                shared.push(SharedTensor { name, datatype, shape, range })
+            }
+        }
+        Ok(())
+    })?;
+    Ok(inline)
+}
+
+enum Contents {
+    Inline(Tensor, Parameters),
+    Shared(DataType, Vec<usize>, SharedRange),
+}
+
+fn tensor(cursor: &mut Cursor<'_>, role: &'static str, binary: &mut Bytes) -> Result<(String, Contents)> {
     let start = *cursor;
     let mut fields = TensorFields::default();
     let read = cursor.object("an object for each tensor", |cursor, key| fields.read(cursor, key));
     let name = fields.name.take();
     match (read.and_then(|()| fields.finish(binary)), name) {
-        (Ok((tensor, parameters)), Some(name)) => Ok(NamedTensor { name, tensor, parameters }),
+        (Ok(contents), Some(name)) => Ok((name, contents)),
         (Ok(_), None) => Err(ProtocolError::Message(format!("an {role} has no `name`"))),
         (Err(error), name) => match name.or_else(|| find_name(start)) {
             Some(name) => Err(ProtocolError::tensor(role, &name, error)),
@@ -185,11 +216,17 @@ impl<'a> TensorFields<'a> {
         if repeated { Err(ProtocolError::Message(format!("`{key}` is given twice"))) } else { Ok(()) }
     }
 
-    fn finish(mut self, binary: &mut Bytes) -> Result<(Tensor, Parameters)> {
+    fn finish(mut self, binary: &mut Bytes) -> Result<Contents> {
         let datatype = self.datatype.ok_or_else(|| missing("datatype"))?;
         let shape = self.shape.ok_or_else(|| missing("shape"))?;
         let binary_size = parameters::count(&self.parameters, "binary_data_size")?;
         self.parameters.remove("binary_data_size");
+        if let Some(range) = SharedRange::from_parameters(&self.parameters)? {
+            return match (self.data, binary_size) {
+                (None, None) => Ok(Contents::Shared(datatype, shape, range)),
+                _ => Err(ProtocolError::Message("it is in shared memory, and has data too".to_owned())),
+            };
+        }
         let tensor = match (self.data, binary_size) {
             (Some(Data::Read(tensor)), None) => Ok(tensor),
             (Some(Data::Postponed(mut cursor)), None) => Ok(data::read(&mut cursor, datatype, &shape)?),
@@ -200,7 +237,7 @@ impl<'a> TensorFields<'a> {
                 None => Err(format!("binary_data_size is {size}, but {} bytes are left after the JSON", binary.len())),
             },
         };
-        Ok((tensor.map_err(ProtocolError::Message)?, self.parameters))
+        Ok(Contents::Inline(tensor.map_err(ProtocolError::Message)?, self.parameters))
     }
 }
 

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 
 use super::data::{self, close, write_json};
-use crate::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError};
+use crate::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, SharedTensor};
 
 /// A body that is ready to send: JSON, then the bytes of any binary tensors, which are shared and not copied.
 #[derive(Clone, Debug)]
@@ -65,7 +65,7 @@ impl Encoded {
     fn finish(
         mut self,
         (key, role): (&str, &'static str),
-        tensors: &[NamedTensor],
+        (tensors, shared): (&[NamedTensor], &[SharedTensor]),
         is_binary: impl Fn(&str) -> bool,
     ) -> Result<Self, ProtocolError> {
         self.key(key);
@@ -75,6 +75,15 @@ impl Encoded {
                 let problem = format!("element {index} is not UTF-8, which JSON cannot carry; use binary_data");
                 ProtocolError::tensor(role, &tensor.name, problem)
             })?;
+            self.json.push(b',');
+        }
+        for SharedTensor { name, datatype, shape, range } in shared {
+            self.json.push(b'{');
+            self.member("name", name);
+            self.member("datatype", datatype.name());
+            self.member("shape", shape);
+            self.member("parameters", &range.to_parameters());
+            close(&mut self.json, b'}');
             self.json.push(b',');
         }
         close(&mut self.json, b']');
@@ -113,7 +122,7 @@ pub fn encode_request(request: &InferRequest, binary: bool) -> Result<Encoded, P
     if !request.outputs.is_empty() {
         encoded.member("outputs", &request.outputs);
     }
-    encoded.finish(("inputs", "input"), &request.inputs, |_| binary)
+    encoded.finish(("inputs", "input"), (&request.inputs, &request.shared_inputs), |_| binary)
 }
 
 /// Writes a response. Floats get the fewest digits that read back as the same value.
@@ -123,5 +132,5 @@ pub fn encode_response(response: &InferResponse, binary: &BinaryOutputs) -> Resu
     if !response.model_version.is_empty() {
         encoded.member("model_version", &response.model_version);
     }
-    encoded.finish(("outputs", "output"), &response.outputs, |name| binary.contains(name))
+    encoded.finish(("outputs", "output"), (&response.outputs, &response.shared_outputs), |name| binary.contains(name))
 }

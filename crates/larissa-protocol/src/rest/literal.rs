@@ -8,16 +8,20 @@ use super::data;
 /// Its shape is that of the nesting.
 pub fn decode_tensor(json: &[u8], datatype: DataType) -> Result<Tensor> {
     let mut cursor = Cursor::new(json);
+    let tensor = read_tensor(&mut cursor, datatype)?;
+    cursor.finish().map(|()| tensor)
+}
+
+pub(super) fn read_tensor(cursor: &mut Cursor<'_>, datatype: DataType) -> Result<Tensor> {
+    let (mut start, text) = (*cursor, cursor.rest());
     // This also bounds the depth.
     cursor.skip_value()?;
-    cursor.finish()?;
-
-    let mut cursor = Cursor::new(json);
-    let shape = nested_lengths(cursor)?;
+    let shape = nested_lengths(start)?;
     if shape.is_empty() {
-        return data::read(&mut Cursor::new(&[b"[", cursor.rest(), b"]"].concat()), datatype, &[]);
+        let scalar = &text[..text.len() - cursor.rest().len()];
+        return data::read(&mut Cursor::new(&[b"[", scalar, b"]"].concat()), datatype, &[]);
     }
-    data::read(&mut cursor, datatype, &shape)
+    data::read(&mut start, datatype, &shape)
 }
 
 /// The length of the first list at each depth.

@@ -7,11 +7,13 @@ mod cursor;
 mod data;
 mod decode;
 mod encode;
+mod generate;
 mod literal;
 mod number;
 
 pub use decode::{decode_request, decode_response};
 pub use encode::{Encoded, encode_request, encode_response};
+pub use generate::{decode_generate, encode_generate};
 pub use literal::decode_tensor;
 
 /// The header that gives the length of the JSON, in a body that has binary tensors after it.

@@ -22,11 +22,12 @@ pub(crate) fn run(flags: &Flags, persona: Persona) -> anyhow::Result<()> {
     flags.foreign.review()?;
     let metrics = flags.metrics.settings()?;
     let engine = flags.backends.engine()?.load_retries(flags.models.model_load_retry_count);
-    let engine = engine.recent_latencies(metrics.recent_latencies()).build();
+    let engine = engine.recent_latencies(metrics.recent_latencies()).after_unload(|| mimalloc::collect(true)).build();
     let lifecycle = flags.models.lifecycle(engine.clone(), flags.backends.is_offline())?;
 
     let name = flags.id.as_deref().unwrap_or(if persona == Persona::Triton { "triton" } else { "larissa" });
     let api = Api::new(lifecycle.clone()).name(name).strict_readiness(flags.strict_readiness.0);
+    let api = flags.extensions.add_to(api.logging(flags.log.settings(), logging::apply))?;
     let builder = Server::builder(api.clone()).exit_timeout(std::time::Duration::from_secs(flags.exit_timeout_secs));
     let builder = flags.network.add_apis(builder, &api, persona)?;
     let reserved = flags.metrics.add_to(builder, metrics, &engine, flags.network.metrics_host(persona))?.bind()?;

@@ -23,6 +23,7 @@ pub(super) fn models(engine: &Engine, when_empty: &str, log_too: bool) {
                 format!("failed\n    {}", as_text(reason, "    "))
             }
             ModelState::Ready => format!("ready on {}", devices(engine, &status.name, version.as_deref())),
+            ModelState::Incomplete(reason) => format!("not ready\n    {}", as_text(reason, "    ")),
             _ => "restarting".to_owned(),
         };
         print(format_args!("{name:width$}  {:7}  {status}", version.as_deref().unwrap_or("-")));

@@ -5,6 +5,7 @@ use larissa_engine::{Device, Engine, EngineBuilder};
 use larissa_worker::WorkerBackend;
 
 use super::Switch;
+use super::extensions::EngineFlags;
 use crate::backends::{self, BuiltInFlags, Workers};
 
 #[derive(clap::Args)]
@@ -35,6 +36,8 @@ pub(crate) struct BackendFlags {
     max_queue_size: Option<u32>,
     #[command(flatten)]
     built_in: BuiltInFlags,
+    #[command(flatten)]
+    extensions: EngineFlags,
 }
 
 impl BackendFlags {
@@ -46,7 +49,7 @@ impl BackendFlags {
     pub(crate) fn engine(&self) -> anyhow::Result<EngineBuilder> {
         self.built_in.report_unknown_settings();
         let auto_complete = !self.disable_auto_complete_config && !self.strict_model_config.0;
-        let mut engine = Engine::builder().device(self.device).auto_complete(auto_complete);
+        let mut engine = self.extensions.add_to(Engine::builder().device(self.device).auto_complete(auto_complete))?;
         if let Some(requests) = self.max_queue_size {
             engine = engine.queue_capacity(requests as usize);
         }

@@ -64,16 +64,9 @@ const FOREIGN: &[(Verdict, &str, &[&str])] = &[
             "grpc-http2-max-ping-strikes",
         ],
     ),
-    (
-        Verdict::Warn,
-        "tracing is not supported",
-        &["trace-config", "trace-file", "trace-level", "trace-rate", "trace-count", "trace-log-frequency"],
-    ),
-    (Verdict::Warn, "responses are not cached", &["cache-config", "cache-directory", "response-cache-byte-size"]),
-    (Verdict::Warn, "there is no rate limiter", &["rate-limit?", "rate-limit-resource"]),
+    (Verdict::Warn, "the only cache is built in", &["cache-directory"]),
     (Verdict::Warn, "repository agents are not supported", &["repoagent-directory"]),
     (Verdict::Warn, "no backend here reads headers", &["http-header-forward-pattern", "grpc-header-forward-pattern"]),
-    (Verdict::Warn, "shared memory is not supported", &["allow-client-shm?"]),
     (Verdict::Warn, "model names must be unique", &["model-namespacing?"]),
     (Verdict::Warn, "use taskset or numactl", &["host-policy"]),
 ];

@@ -1,6 +1,7 @@
 //! The flags of `larissa serve`, a file for each subject. Each knows how to apply itself.
 
 mod backends;
+mod extensions;
 mod foreign;
 mod memory;
 mod metrics;
@@ -31,6 +32,8 @@ pub(crate) struct Flags {
     pub(super) models: models::ModelFlags,
     #[command(flatten)]
     pub(super) backends: backends::BackendFlags,
+    #[command(flatten)]
+    pub(super) extensions: extensions::ApiFlags,
     #[command(flatten)]
     pub(super) network: network::NetworkFlags,
     #[command(flatten)]

@@ -1,0 +1,127 @@
+//! Backends that take requests one by one, and answer any number of times.
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+use std::sync::{Arc, mpsc};
+
+use futures_util::StreamExt;
+use futures_util::stream::FusedStream;
+use larissa_backend::{BackendError, Call, per_call};
+use larissa_engine::{Engine, ErrorKind, Model, Parameter, Response, SequenceStep};
+use support::{Closure, Named, PATIENCE, VECTORS, add, echo, ensemble, eventually, ints, row, y};
+
+const DECOUPLED: &str = "model_transaction_policy { decoupled: true }";
+
+/// Has `echo`; `count`, which answers `[n]` with 0 to n - 1; and `manual`, whose calls the test answers.
+fn engine(manual_config: &str) -> (Engine, Model, impl Fn() -> Call) {
+    let (sender, calls) = mpsc::channel();
+    let manual = move || {
+        let sender = sender.clone();
+        per_call(move |calls| calls.into_iter().for_each(|call| _ = sender.send(call)))
+    };
+    let count = |calls: Vec<Call>| {
+        for mut call in calls {
+            let last = call.inputs.require("x").unwrap().as_slice::<i32>().unwrap()[0];
+            _ = (0..last).try_for_each(|number| call.responder.send(response(number)));
+            call.responder.end();
+        }
+    };
+    let builder =
+        Engine::builder().backend(Named("manual", Arc::new(manual))).backend(Named::of("echo", Closure::new(echo)));
+    let engine = builder.backend(Named("count", Arc::new(move || per_call(count)))).build();
+    add(&engine, "echo", &format!("{VECTORS} backend: 'echo' instance_group {{ count: 3 }}")).unwrap();
+    add(&engine, "count", &format!("{VECTORS} backend: 'count' instance_group {{ count: 2 }} {DECOUPLED}")).unwrap();
+    let manual = add(&engine, "manual", &format!("{VECTORS} backend: 'manual' {manual_config}")).unwrap();
+    (engine, manual, move || calls.recv_timeout(PATIENCE).unwrap())
+}
+
+fn response(number: i32) -> Response {
+    [("y", ints(&[1, 1], &[number]))].into()
+}
+
+async fn numbers(model: &Model, x: i32) -> Vec<i32> {
+    model.stream(row(&[x])).unwrap().map(|outcome| y(outcome)[0]).collect().await
+}
+
+#[tokio::test]
+async fn a_call_brings_its_context_and_fails_alone() {
+    let (_engine, model, next_call) =
+        engine("dynamic_batching { preferred_batch_size: 2 max_queue_delay_microseconds: 60000000 }");
+    let step = SequenceStep::new("chat").starting(true);
+    let answers = [model.infer(row(&[1]).id("a").parameter("k", 3).sequence(step.clone())), model.infer(row(&[2]))];
+    let (first, second) = (next_call(), next_call());
+    assert_eq!((&*first.id, &first.parameters["k"], first.sequence), ("a", &Parameter::Int(3), Some(step)));
+    let mut sent = response(10);
+    sent.parameters.insert("note".into(), true.into());
+    second.responder.finish(Err(BackendError::invalid_input("not this one")));
+    first.responder.finish(Ok(sent.clone()));
+
+    let [first, second] = answers;
+    assert_eq!((first.await.unwrap(), second.await.unwrap_err().kind()), (sent, ErrorKind::InvalidInput));
+    assert_eq!((model.statistics().executions(), model.statistics().rows()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_model_that_is_not_decoupled_must_answer_exactly_once() {
+    let (_engine, model, next_call) = engine("");
+    for (sends, ends, expected) in [(0, true, "gave no answer"), (2, true, "answered twice"), (1, false, "dropped")] {
+        let (answer, mut call) = (model.infer(row(&[1])), next_call());
+        (0..sends).for_each(|number| _ = call.responder.send(response(number)));
+        if ends {
+            call.responder.end()
+        } else {
+            drop(call)
+        }
+        assert!(answer.await.unwrap_err().to_string().contains(expected));
+    }
+    let (answer, mut call) = (model.infer(row(&[1])), next_call());
+    call.responder.send(response(5)).unwrap();
+    call.responder.end();
+    assert_eq!(y(answer.await), [5]);
+}
+
+#[tokio::test]
+async fn a_reader_holds_the_model_back_through_an_ensemble_and_leaving_frees_it() {
+    let (engine, _, next_call) = engine(DECOUPLED);
+    let model = add(&engine, "e", &ensemble(&["y"], &[("manual", "x", "t"), ("echo", "t", "y")])).unwrap();
+    assert_eq!(model.infer(row(&[1])).await.unwrap_err().kind(), ErrorKind::Unsupported);
+    let (mut responses, mut responder) = (model.stream(row(&[1])).unwrap(), next_call().responder);
+    (0..32).for_each(|number| responder.send(response(number)).unwrap());
+    eventually(|| engine.model("echo", None).unwrap().statistics().executions() == 32);
+    assert!(!responder.has_room());
+
+    assert_eq!(y(responses.next().await.unwrap()), [0]);
+    responder.send(response(32)).unwrap();
+    let blocked = std::thread::spawn(move || responder.send(response(33)));
+    drop(responses);
+    blocked.join().unwrap().unwrap_err();
+}
+
+#[tokio::test]
+async fn responses_keep_their_order_through_later_steps_and_other_streams() {
+    let (engine, ..) = engine("");
+    let simple = add(&engine, "simple", &ensemble(&["y"], &[("count", "x", "t"), ("echo", "t", "y")])).unwrap();
+    assert_eq!(numbers(&simple, 300).await, Vec::from_iter(0..300));
+    assert_eq!(numbers(&simple, 0).await, [0; 0]);
+    let twice = add(&engine, "twice", &ensemble(&["y"], &[("simple", "x", "t"), ("count", "t", "y")])).unwrap();
+    assert_eq!(numbers(&twice, 4).await, [0, 0, 1, 0, 1, 2]);
+
+    let side_by_side = add(&engine, "e", &ensemble(&["a", "b"], &[("count", "x", "a"), ("simple", "x", "b")]));
+    assert!(
+        side_by_side.unwrap_err().to_string().contains(r#"step 1 ("count") and step 2 ("simple") are both decoupled"#)
+    );
+}
+
+#[tokio::test]
+async fn an_unloaded_model_finishes_its_streams() {
+    let (engine, model, next_call) = engine(DECOUPLED);
+    let (mut responses, call) = (model.stream(row(&[1])).unwrap(), next_call());
+    drop(model);
+    let stopping = std::thread::spawn(move || engine.shut_down());
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    assert!(!stopping.is_finished());
+    call.responder.finish(Ok(response(9)));
+    assert_eq!((y(responses.next().await.unwrap()), responses.is_terminated()), (vec![9], true));
+    stopping.join().unwrap();
+}

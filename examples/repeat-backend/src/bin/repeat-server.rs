@@ -1,0 +1,16 @@
+//! The backend inside a server of its own: `repeat-server [PORT]`.
+
+use larissa_engine::{Engine, ModelFolder};
+use larissa_server::{Api, HttpService, Server};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let engine = Engine::builder().backend(repeat_backend::RepeatBackend).build();
+    engine.load(&ModelFolder::new("repeat", concat!(env!("CARGO_MANIFEST_DIR"), "/models/repeat")))?;
+
+    let port = std::env::args().nth(1).map_or(Ok(8000), |port| port.parse())?;
+    let api = Api::new(engine);
+    let server = Server::builder(api.clone()).http(([127, 0, 0, 1], port), HttpService::new(api)).bind()?.listen()?;
+    server.addresses().for_each(|(protocol, address)| println!("{protocol} http://{address}/v2"));
+    Ok(server.run_until(async { _ = tokio::signal::ctrl_c().await }).await?)
+}
