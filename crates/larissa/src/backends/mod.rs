@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use larissa_backend::{Backend, BackendError};
+use larissa_backend_builtin::BuiltinBackend;
 use larissa_worker::WorkerBackend;
 
 pub(crate) use self::built_in::BuiltInFlags;
@@ -38,6 +39,11 @@ pub(crate) fn all(flags: &BuiltInFlags, workers: &Workers<'_>) -> anyhow::Result
             }
             None => backend,
         });
+    }
+    // The steps use no native runtime, so `--isolate` leaves them here.
+    let steps = BuiltinBackend::new();
+    if !executables.contains_key(steps.name()) {
+        backends.push(Box::new(steps));
     }
     backends.push(boxed(torch::worker(installer(flags.offline), executables.remove(torch::NAME))));
     backends.extend(executables.into_iter().map(|(name, program)| boxed(WorkerBackend::new(name, program))));
