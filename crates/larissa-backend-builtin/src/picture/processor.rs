@@ -89,11 +89,10 @@ impl Saved {
         (recipe.resize, recipe.crop) = self.sizes(defaults)?;
         recipe.filter = match self.resample {
             None => recipe.filter,
-            Some(0) => Filter::Nearest,
             Some(1) => Filter::Lanczos,
             Some(2) => Filter::Bilinear,
             Some(3) => Filter::Bicubic,
-            Some(other) => return Err(format!("has resample {other}; expected 0, 1, 2 or 3")),
+            Some(other) => return Err(format!("has resample {other}; expected 1, 2 or 3")),
         };
         recipe.rescale = if self.do_rescale == Some(false) { 1.0 } else { self.rescale_factor.unwrap_or(1.0 / 255.0) };
         if self.do_normalize == Some(false) {

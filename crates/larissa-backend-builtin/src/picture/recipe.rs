@@ -13,12 +13,8 @@ use crate::parameters::{choice, problem};
 /// The longest side that a recipe may name, or an output may have.
 pub(super) const LONGEST_OUTPUT: usize = 4096;
 
-const FILTERS: [(&str, Filter); 4] = [
-    ("nearest", Filter::Nearest),
-    ("bilinear", Filter::Bilinear),
-    ("bicubic", Filter::Bicubic),
-    ("lanczos", Filter::Lanczos),
-];
+const FILTERS: [(&str, Filter); 3] =
+    [("bilinear", Filter::Bilinear), ("bicubic", Filter::Bicubic), ("lanczos", Filter::Lanczos)];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Size {

@@ -12,9 +12,8 @@ use super::recipe::Size;
 const FRACTION_BITS: u32 = 22;
 const HALF: i32 = 1 << (FRACTION_BITS - 1);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Filter {
-    Nearest,
     Bilinear,
     Bicubic,
     Lanczos,
@@ -23,7 +22,6 @@ pub(super) enum Filter {
 impl Filter {
     fn radius(self) -> f64 {
         match self {
-            Self::Nearest => 0.5,
             Self::Bilinear => 1.0,
             Self::Bicubic => 2.0,
             Self::Lanczos => 3.0,
@@ -35,7 +33,6 @@ impl Filter {
         let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
         match self {
             _ if x >= self.radius() => 0.0,
-            Self::Nearest => 1.0,
             Self::Bilinear => 1.0 - x,
             // Keys' cubic, with a = -0.5.
             Self::Bicubic if x < 1.0 => (1.5 * x - 2.5) * x * x + 1.0,
@@ -64,9 +61,6 @@ fn taps(filter: Filter, source: usize, resized: usize, kept: usize) -> Vec<Taps>
             return Taps::default();
         }
         let centre = (pixel as f64 + 0.5) * scale;
-        if filter == Filter::Nearest {
-            return Taps { start: (centre as usize).min(source - 1), weights: vec![1 << FRACTION_BITS] };
-        }
         let run = (centre - reach + 0.5) as usize..((centre + reach + 0.5) as usize).min(source);
         let weights: Vec<_> = run.clone().map(|at| filter.weight((at as f64 + 0.5 - centre) / spread)).collect();
         let total: f64 = weights.iter().sum();
