@@ -14,7 +14,7 @@ pub(crate) struct Labels {
 }
 
 impl Labels {
-    /// From the file that `labels` names, or else `labels.txt`, or else `id2label`.
+    /// From the file that `labels` names, or else `id2label`, or else `labels.txt`.
     pub(crate) fn find(context: &LoadContext, architecture: &Architecture) -> Result<Option<Self>, BackendError> {
         let folder = Folder(context.version_folder());
         match context.parameter::<String>("labels")? {
@@ -23,7 +23,9 @@ impl Labels {
                 Err(problem("labels", what).into())
             }
             Some(file) => Self::from_lines(folder, file).map(Some),
-            None if folder.has(USUAL_FILE) => Self::from_lines(folder, USUAL_FILE.to_owned()).map(Some),
+            None if architecture.id2label.is_none() && folder.has(USUAL_FILE) => {
+                Self::from_lines(folder, USUAL_FILE.to_owned()).map(Some)
+            }
             None => Self::from_ids(folder, architecture),
         }
     }
