@@ -117,6 +117,11 @@ pub trait Model: Send + Sync + 'static {
         true
     }
 
+    /// How often its instances have lost what they keep between batches. Each time ends the sequences under way.
+    fn restarts(&self) -> u64 {
+        0
+    }
+
     /// Makes an instance. This is called on the thread that will run it, so the instance need not be `Send`.
     fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError>;
 }

@@ -11,9 +11,6 @@ use crate::{BackendError, ErrorKind, Response};
 const MOST_UNREAD: usize = 32;
 const MOST_UNREAD_BYTES: usize = 4 << 20;
 
-/// A caller who reads nothing for this long has held up the model enough.
-const PATIENCE: Duration = Duration::from_secs(60);
-
 type Hook = Box<dyn FnOnce() + Send + Sync>;
 
 /// Answers one [`Call`](crate::Call). Dropping it without [`finish`](Self::finish) or [`end`](Self::end) fails the call.
@@ -76,6 +73,9 @@ impl Line {
 }
 
 impl Responder {
+    /// A caller who reads nothing for this long has held up the model enough.
+    pub const PATIENCE: Duration = Duration::from_secs(60);
+
     /// For an engine or a test. `deliver` is called on the sender's thread, and gets exactly one last delivery.
     pub fn new(cancellation: &Cancellation, deliver: impl FnMut(Delivery<BackendError>) + Send + 'static) -> Self {
         Self { deliver: Some(Box::new(deliver)), line: Arc::clone(&cancellation.0) }
@@ -93,11 +93,11 @@ impl Responder {
         let response = response.into();
         let bytes: usize = response.outputs.iter().map(|(_, tensor)| tensor.as_bytes().len()).sum();
         let line = Arc::clone(&self.line);
-        let waited = line.changed.wait_timeout_while(line.lock(), PATIENCE, |state| state.must_wait());
+        let waited = line.changed.wait_timeout_while(line.lock(), Self::PATIENCE, |state| state.must_wait());
         let (mut state, wait) = waited.unwrap_or_else(PoisonError::into_inner);
         if wait.timed_out() {
             drop(state);
-            let why = format_args!("the caller has read no response for {PATIENCE:?}");
+            let why = format_args!("the caller has read no response for {:?}", Self::PATIENCE);
             self.forward(Delivery::last(Err(BackendError::new(ErrorKind::Unavailable, why))));
             line.lock().is_cancelled = true;
             return Err(Cancelled);

@@ -155,3 +155,19 @@ async fn a_model_that_does_not_batch_can_be_a_step_of_an_ensemble_that_does() {
         add(&engine, "e", &ensemble(&["y"], &[("flat", "x", "t"), ("echo", "t", "u"), ("flat", "u", "y")])).unwrap();
     assert_eq!(model.infer(row(&[1, 2])).await.unwrap().outputs, [("y", ints(&[1, 2], &[1, 2]))].into());
 }
+
+#[tokio::test]
+async fn labels_follow_a_step_that_is_reloaded_even_through_another_ensemble() {
+    let engine = Engine::builder().backend(Closure::new(echo)).build();
+    let label = |labels: &str| {
+        let config = VECTORS.replace("name: 'y'", "name: 'y' label_filename: 'labels.txt'");
+        let files = [("config.pbtxt", &*config), ("1/model.closure", ""), ("labels.txt", labels)];
+        engine.load(&larissa_engine::ModelFolder::from_files("m", files).unwrap()).unwrap();
+    };
+    label("cat");
+    add(&engine, "inner", &ensemble(&["y"], &[("m", "x", "y")])).unwrap();
+    let outer = add(&engine, "outer", &ensemble(&["y"], &[("inner", "x", "y")])).unwrap();
+    label("horse");
+    let response = outer.infer(row(&[1]).top_classes("y", 1)).await.unwrap();
+    assert!(response.outputs.require("y").unwrap().as_bytes().ends_with(b":0:horse"));
+}

@@ -125,3 +125,54 @@ async fn an_unloaded_model_finishes_its_streams() {
     assert_eq!((y(responses.next().await.unwrap()), responses.is_terminated()), (vec![9], true));
     stopping.join().unwrap();
 }
+
+#[tokio::test]
+async fn a_reader_holds_back_the_first_of_two_decoupled_steps() {
+    let (engine, _, next_call) = engine(DECOUPLED);
+    let model = add(&engine, "e", &ensemble(&["y"], &[("manual", "x", "t"), ("count", "t", "y")])).unwrap();
+    let (mut responses, mut responder) = (model.stream(row(&[1])).unwrap(), next_call().responder);
+    (0..32).for_each(|_| responder.send(response(1)).unwrap());
+    eventually(|| engine.model("count", None).unwrap().statistics().executions() == 32);
+    assert!(!responder.has_room());
+    assert_eq!(y(responses.next().await.unwrap()), [0]);
+    assert!(responder.has_room());
+}
+
+#[tokio::test]
+async fn a_decoupled_steps_error_comes_after_its_responses() {
+    let (engine, _, next_call) = engine(DECOUPLED);
+    let model = add(&engine, "e", &ensemble(&["y"], &[("manual", "x", "t"), ("echo", "t", "y")])).unwrap();
+    let (responses, mut responder) = (model.stream(row(&[1])).unwrap(), next_call().responder);
+    (0..30).for_each(|number| responder.send(response(number)).unwrap());
+    responder.finish(Err(BackendError::internal("ran dry")));
+    let mut outcomes: Vec<_> = responses.collect().await;
+    assert!(outcomes.pop().unwrap().unwrap_err().to_string().contains("ran dry"));
+    assert_eq!(Vec::from_iter(outcomes.into_iter().flat_map(y)), Vec::from_iter(0..30));
+}
+
+#[tokio::test]
+async fn a_model_is_told_to_stop_once_its_request_has_failed() {
+    let (_engine, model, next_call) = engine("");
+    let (answer, mut responder) = (model.infer(row(&[1])), next_call().responder);
+    let sent: Vec<_> = (0..3).map(|number| responder.send(response(number)).is_ok()).collect();
+    assert_eq!(sent, [true, true, false]);
+    assert!(answer.await.unwrap_err().to_string().contains("answered twice"));
+}
+
+#[tokio::test]
+async fn a_sequence_waits_for_an_answer_from_another_thread_and_keeps_only_states_that_succeed() {
+    let (_engine, model, next_call) = engine(
+        "sequence_batching { max_sequence_idle_microseconds: 60000000
+            state { input_name: 'past' output_name: 'y' data_type: TYPE_INT32 dims: -1 } }",
+    );
+    let send = |starts| model.infer(row(&[1]).sequence(SequenceStep::new(1).starting(starts)));
+    let _answers = [send(true), send(false), send(false)];
+    let first = next_call();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    first.responder.finish(Ok(response(7)));
+    let mut second = next_call();
+    assert_eq!(second.inputs.get("past"), Some(&ints(&[1, 1], &[7])));
+    second.responder.send(response(8)).unwrap();
+    second.responder.finish(Err(BackendError::internal("on second thoughts")));
+    assert_eq!(next_call().inputs.get("past"), Some(&ints(&[1, 1], &[7])));
+}

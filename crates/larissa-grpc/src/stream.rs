@@ -40,24 +40,29 @@ impl StreamInfer {
     }
 
     async fn begin(self, message: pb::ModelInferRequest) -> Begun {
-        let id = message.id.clone();
+        let (id, errors_end_call) = (message.id.clone(), self.errors_end_call);
         let begun = async {
             let model = self.api.model(&message.model_name, given(&message.model_version)).await?;
             let invalid = |error| ApiError::invalid(model.name(), error);
             let request = InferRequest::try_from(message).map_err(invalid)?;
             if !model.is_decoupled() {
-                return Ok(Begun::Answered(Ok(item(self.api.infer(&model, request, self.deadline).await?, true))));
+                let (api, deadline, id) = (self.api.clone(), self.deadline, id.clone());
+                return Ok(Begun::Once(Box::pin(async move {
+                    let outcome = api.infer(&model, request, deadline).await;
+                    outcome.map_or_else(|error| failure(&error, id, errors_end_call), |it| Ok(item(it, true)))
+                })));
             }
             let owes_ending = request.flag("triton_enable_empty_final_response").map_err(invalid)?;
             let responses = self.api.infer_stream(&model, request, self.deadline)?;
-            Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call: self.errors_end_call }))
+            Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call }))
         };
-        begun.await.unwrap_or_else(|error| Begun::Answered(failure(&error, id, self.errors_end_call)))
+        begun.await.unwrap_or_else(|error| Begun::Once(ready(failure(&error, id, errors_end_call)).boxed()))
     }
 }
 
 enum Begun {
-    Answered(Item),
+    /// Its first poll queues the request.
+    Once(BoxFuture<'static, Item>),
     Streaming(Decoupled),
 }
 
@@ -105,7 +110,7 @@ impl StreamingService<pb::ModelInferRequest> for StreamInfer {
     fn call(&mut self, request: tonic::Request<Streaming<pb::ModelInferRequest>>) -> Self::Future {
         let input = Input::Open { requests: Box::new(request.into_inner()), draining: self.api.draining().boxed() };
         let (unanswered, streams) = (FuturesOrdered::new(), SelectAll::new());
-        ready(Ok(tonic::Response::new(Exchange { call: self.clone(), input, unanswered, streams })))
+        ready(Ok(tonic::Response::new(Exchange { call: self.clone(), input, beginning: None, unanswered, streams })))
     }
 }
 
@@ -113,7 +118,9 @@ impl StreamingService<pb::ModelInferRequest> for StreamInfer {
 pub(crate) struct Exchange {
     call: StreamInfer,
     input: Input,
-    unanswered: FuturesOrdered<BoxFuture<'static, Begun>>,
+    /// While its model loads, no other request is read, so none can overtake it.
+    beginning: Option<BoxFuture<'static, Begun>>,
+    unanswered: FuturesOrdered<BoxFuture<'static, Item>>,
     streams: SelectAll<Decoupled>,
 }
 
@@ -130,20 +137,23 @@ impl Stream for Exchange {
     type Item = Item;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Item>> {
-        let Self { call, input, unanswered, streams } = self.get_mut();
+        let Self { call, input, beginning, unanswered, streams } = self.get_mut();
         // Requests are read first, so that a busy stream cannot keep them waiting.
         loop {
-            // This also queues the request that was read last.
-            match unanswered.poll_next_unpin(context) {
-                Poll::Ready(Some(Begun::Answered(item))) => return Poll::Ready(Some(item)),
-                Poll::Ready(Some(Begun::Streaming(stream))) => {
-                    streams.push(stream);
-                    continue;
+            if let Some(Poll::Ready(begun)) = beginning.as_mut().map(|begun| begun.poll_unpin(context)) {
+                *beginning = None;
+                match begun {
+                    Begun::Once(answer) => unanswered.push_back(answer),
+                    Begun::Streaming(stream) => streams.push(stream),
                 }
-                _ => {}
+            }
+            // This also queues the request that was read last.
+            if let Poll::Ready(Some(item)) = unanswered.poll_next_unpin(context) {
+                return Poll::Ready(Some(item));
             }
             let open = unanswered.len() + streams.len();
             let next = match input {
+                _ if beginning.is_some() => Poll::Pending,
                 Input::Closed(ending) if open == 0 => return Poll::Ready(ending.take().map(Err)),
                 Input::Open { requests, draining } if open < MAX_UNANSWERED => match draining.poll_unpin(context) {
                     Poll::Ready(()) => Poll::Ready(Some(Err(Status::unavailable("the server is shutting down")))),
@@ -152,7 +162,7 @@ impl Stream for Exchange {
                 _ => Poll::Pending,
             };
             match next {
-                Poll::Ready(Some(Ok(request))) => unanswered.push_back(call.clone().begin(request).boxed()),
+                Poll::Ready(Some(Ok(request))) => *beginning = Some(call.clone().begin(request).boxed()),
                 Poll::Ready(ended) => *input = Input::Closed(ended.and_then(Result::err)),
                 Poll::Pending => match streams.poll_next_unpin(context) {
                     Poll::Ready(Some(item)) => return Poll::Ready(Some(item)),

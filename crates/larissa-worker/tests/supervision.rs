@@ -212,3 +212,19 @@ fn loads_that_fail_say_why() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_sequence_does_not_outlive_its_worker() {
+    let config = "max_batch_size: 1 sequence_batching { max_sequence_idle_microseconds: 60000000 }";
+    let served = Served::load(stunt_worker(), config).unwrap();
+    let model = served.engine.model("m", None).unwrap();
+    let send = |value, starts| {
+        let request = Request::new().input("x", Tensor::from_vec([1, 1], vec![value]).unwrap());
+        model.infer(request.sequence(larissa_engine::SequenceStep::new(1).starting(starts)))
+    };
+    send(0, true).await.unwrap();
+    send(EXIT, false).await.unwrap_err();
+    assert!(send(0, false).await.unwrap_err().to_string().contains("lost when its worker restarted"));
+    send(0, true).await.unwrap();
+    send(0, false).await.unwrap();
+}

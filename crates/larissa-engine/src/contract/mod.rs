@@ -45,7 +45,7 @@ struct OutputPort {
     datatype: DataType,
     layout: Layout,
     sharing: Sharing,
-    labels: Vec<String>,
+    labels: Arc<[String]>,
 }
 
 /// How an output is divided between the requests of a batch.
@@ -129,7 +129,7 @@ impl Contract {
             datatype: output.data_type.unwrap_or(DataType::Bytes),
             layout: layout(&output.dims, &output.reshape),
             sharing: sharing(&output.name),
-            labels,
+            labels: labels.into(),
         });
         let batch_inputs = config.batch_input.iter().map(|input| BatchInputPort {
             kind: input.kind,
@@ -150,8 +150,9 @@ impl Contract {
         }
     }
 
-    pub(crate) fn labels(&self, output: &str) -> &[String] {
-        self.outputs.iter().find(|port| *port.name == *output).map_or(&[], |port| &port.labels)
+    /// An output's place in the config, and its own labels.
+    pub(crate) fn labels(&self, output: &str) -> Option<(usize, &Arc<[String]>)> {
+        self.outputs.iter().enumerate().find_map(|(place, port)| (*port.name == *output).then_some((place, &port.labels)))
     }
 
     fn batches(&self) -> bool {

@@ -28,6 +28,7 @@ impl Contract {
         &self,
         request: &Admitted,
         produced: impl Fn(usize, &str) -> Option<Tensor>,
+        inherited_labels: impl Fn(usize) -> Option<Arc<[String]>>,
         on_misfit: impl Fn(std::fmt::Arguments<'_>),
     ) -> Result<TensorMap, TensorError> {
         let mut outputs = TensorMap::new();
@@ -46,7 +47,8 @@ impl Contract {
                 tensor = port.layout.to_outside(tensor)?;
             }
             if let Some(count) = wanted.top_classes {
-                tensor = classify(&tensor, self.batches() && fits, count, &port.labels)?;
+                let inherited = port.labels.is_empty().then(|| inherited_labels(wanted.output)).flatten();
+                tensor = classify(&tensor, self.batches() && fits, count, inherited.as_ref().unwrap_or(&port.labels))?;
             }
             outputs.insert(Arc::clone(&port.name), tensor);
         }

@@ -41,12 +41,12 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// `found` has a model for each step of the config. Also gives the labels that the steps have for each output.
+    /// `found` has a model for each step of the config.
     pub(crate) fn new(
         config: &ModelConfig,
         found: &[(Target, Model)],
         engine: &Engine,
-    ) -> Result<(Self, Vec<Vec<String>>), Vec<Problem>> {
+    ) -> Result<Self, Vec<Problem>> {
         let written = config.ensemble_scheduling.iter().flat_map(|ensemble| &ensemble.step);
         let steps: Vec<_> = written.zip(found.iter().map(|(_, model)| model)).collect();
         if !(1..=MOST_STEPS).contains(&steps.len()) {
@@ -78,15 +78,16 @@ impl Plan {
             is_decoupled: steps[index].1.is_decoupled(),
         };
         let outputs: Vec<_> = config.output.iter().map(|output| wiring.number(&output.name)).collect();
-        let labels = config.output.iter().zip(&outputs).map(|(output, &tensor)| {
-            let (step, model) = steps[producers[tensor]?];
-            let (name, _) = step.output_map.iter().find(|(_, tensor)| **tensor == output.name)?;
-            Some(model.contract().labels(name).to_vec())
-        });
-        let labels = labels.map(Option::unwrap_or_default).collect();
         let place = |step: &Option<usize>| order.iter().position(|index| Some(*index) == *step);
         let (steps, producers) = (order.iter().map(step).collect(), producers.iter().map(place).collect());
-        Ok((Self { engine: Arc::downgrade(&engine.shared), steps, producers, outputs }, labels))
+        Ok(Self { engine: Arc::downgrade(&engine.shared), steps, producers, outputs })
+    }
+
+    /// The labels that an output has in the step that makes it. `in_use` gives the version that a request is using.
+    pub(crate) fn labels(&self, output: usize, in_use: impl Fn(usize) -> Option<Model>) -> Option<Arc<[String]>> {
+        let (tensor, index) = (self.outputs[output], self.producers[self.outputs[output]]?);
+        let (name, _) = self.steps[index].outputs.iter().find(|(_, made)| *made == tensor)?;
+        in_use(index).or_else(|| self.resolve("", &self.steps[index], Engine::main_version).ok())?.labels(name)
     }
 
     pub(crate) fn is_decoupled(&self) -> bool {

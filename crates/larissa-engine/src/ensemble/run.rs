@@ -46,7 +46,7 @@ struct State {
     /// The stage being run. The responses of a decoupled step go through the later stages one at a time, in order.
     stage: usize,
     /// Those of the responses being worked on, so that a slow reader holds back their senders.
-    receipts: Vec<Receipt>,
+    receipts: Vec<Arc<Receipt>>,
 }
 
 struct Step {
@@ -59,6 +59,8 @@ struct Step {
 enum Progress {
     Waiting,
     Running(Submission),
+    /// A decoupled step's error waits behind the responses that came before it.
+    Failed(Error),
     Done,
 }
 
@@ -153,13 +155,18 @@ impl State {
             let is_source = |&index: &usize| self.plan.steps[index].is_decoupled && self.is_in_stage(index);
             match (0..self.steps.len()).find(is_source) {
                 Some(source) if self.enter_next_stage(source) => continue,
-                Some(source) if !self.is_done(source) => return Ok(()),
+                Some(source) if !self.is_done(source) => {
+                    return match &self.steps[source] {
+                        Some(Step { progress: Progress::Failed(error), .. }) => Err(self.failure(source, error)),
+                        _ => Ok(()),
+                    };
+                }
                 Some(_) if self.stage == 0 => return Err(Ending::Answered(None)),
                 Some(_) => {}
                 None if self.stage == 0 => return Err(Ending::Answered(Some(self.response()?))),
                 None => {
-                    let (response, receipt) = (self.response()?, self.receipts.last_mut().map(std::mem::take));
-                    self.reply.send(response, receipt.unwrap_or_default());
+                    let (response, receipts) = (self.response()?, self.receipts.clone());
+                    self.reply.send(response, Receipt::new(move || drop(receipts)));
                 }
             }
             self.receipts.pop();
@@ -169,16 +176,19 @@ impl State {
     }
 
     fn take(&mut self, index: usize, delivery: Delivery) -> Result<(), Ending> {
-        let response = delivery.outcome.transpose().map_err(|error| self.failure(index, &error))?;
         let Some(step) = &mut self.steps[index] else { return Ok(()) };
         if delivery.is_last
             && let Progress::Running(submission) = std::mem::replace(&mut step.progress, Progress::Done)
         {
             submission.detach();
         }
-        match response {
-            Some(response) if !self.plan.steps[index].is_decoupled => self.store(index, &response),
-            Some(response) if !response.outputs.is_empty() => step.unread.push_back((response, delivery.receipt)),
+        match (delivery.outcome, self.plan.steps[index].is_decoupled) {
+            (Some(Ok(response)), false) => self.store(index, &response),
+            (Some(Err(error)), false) => return Err(self.failure(index, &error)),
+            (Some(Ok(response)), true) if !response.outputs.is_empty() => {
+                step.unread.push_back((response, delivery.receipt));
+            }
+            (Some(Err(error)), true) => step.progress = Progress::Failed(error),
             _ => {}
         }
         Ok(())
@@ -243,7 +253,7 @@ impl State {
             return false;
         };
         self.store(source, &response);
-        self.receipts.push(receipt);
+        self.receipts.push(receipt.into());
         self.stage += 1;
         let steps = self.steps.iter_mut().zip(&self.plan.steps).filter(|(_, planned)| planned.stage == self.stage);
         steps.filter_map(|(step, _)| step.as_mut()).for_each(|step| step.progress = Progress::Waiting);
@@ -255,7 +265,8 @@ impl State {
         let produced = |output: usize, _: &str| {
             Some(contract.fit_output(output, self.tensors[self.plan.outputs[output]].clone()?))
         };
-        let outputs = contract.select(&self.request, produced, |misfit| self.core.report_misfit(misfit));
+        let labels = |output| self.plan.labels(output, |step| Some(self.steps[step].as_ref()?.model.clone()));
+        let outputs = contract.select(&self.request, produced, labels, |misfit| self.core.report_misfit(misfit));
         outputs
             .map(Response::from)
             .map_err(|error| Ending::Failed(Error::new(ErrorKind::Internal, &config.name, error)))

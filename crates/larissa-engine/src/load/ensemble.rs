@@ -52,19 +52,18 @@ impl Loader<'_> {
             }
         }
         self.refuse(absent)?;
-        let (plan, inherited) = Plan::new(&config, &found, self.engine).map_err(|problems| self.explain(problems))?;
+        let plan = Plan::new(&config, &found, self.engine).map_err(|problems| self.explain(problems))?;
         if let Some(model) = unchanged.filter(|model| model.is_decoupled() == plan.is_decoupled()) {
             return Ok(model.clone());
         }
         if plan.is_decoupled() || config.model_transaction_policy.is_some() {
             config.model_transaction_policy.get_or_insert_default().decoupled = plan.is_decoupled();
         }
-        let (own, doubts) = labels::read(&config, None, files.folder()).map_err(|p| self.explain([p]))?;
-        let labels = own.into_iter().zip(inherited).map(|(own, step)| if own.is_empty() { step } else { own });
+        let (labels, doubts) = labels::read(&config, None, files.folder()).map_err(|p| self.explain([p]))?;
         let ignored = support::without_effect(&config, &LoadContext::new(ModelConfig::default(), ""));
         self.warn(&[doubts, ignored, support::switched_off(&config, self.settings)].concat());
         complete::defaults(&mut config);
-        let contract = Contract::new(&config, labels.collect(), &[]);
+        let contract = Contract::new(&config, labels, &[]);
         let core = Core::new(config, version.to_string(), origin, contract, Route::Steps(plan), self.settings);
         Ok(Model::new(core.into(), Vec::new(), Vec::new()))
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use larissa_backend::{BackendError, Call, Cancellation, Delivery, Instance, Responder, catch_panic};
+use larissa_tensor::Tensor;
 
 use super::job::Job;
 use super::slots::States;
@@ -36,6 +37,8 @@ struct Answering {
     cancellation: Cancellation,
     /// A model that is not decoupled may send its one response, and end later.
     held: Option<Response>,
+    /// The states' new values, which count once the call has succeeded.
+    new_states: Vec<Option<Tensor>>,
 }
 
 impl Open {
@@ -59,6 +62,7 @@ impl Open {
                 states,
                 cancellation: cancellation.clone(),
                 held: None,
+ new_states: Vec::new(),
             };
             let mut call = Call::new(inputs, wanted, Responder::new(&cancellation, move |it| answering.take(it)));
             (call.id, call.parameters, call.sequence) = (context.id, context.parameters, context.sequence);
@@ -93,18 +97,27 @@ impl Answering {
         match outcome {
             _ if self.cancellation.is_cancelled() => core.outbox.cancel(reply),
             Ok(last) => {
+                self.states.iter().for_each(|states| states.update(self.new_states.iter().map(Option::as_ref)));
                 let rows = Some(self.batch.uncounted.swap(0, Ordering::Relaxed)).filter(|&rows| rows > 0);
                 core.outbox.succeed(reply, last, &Stages::since(self.batch.started), rows);
             }
-            Err(error) => core.outbox.blame(reply, Error::from_backend(&core.config.name, &error)),
+            Err(error) => {
+                // The model may not know of it, and would go on sending.
+                if !delivery.is_last {
+                    self.cancellation.cancel();
+                }
+                core.outbox.blame(reply, Error::from_backend(&core.config.name, &error));
+            }
         }
     }
 
-    fn select(&self, mut response: Response) -> Result<Response, BackendError> {
+    fn select(&mut self, mut response: Response) -> Result<Response, BackendError> {
         let core = &self.batch.core;
-        self.states.iter().for_each(|states| states.update(core.contract.states_in(&response.outputs)));
+        let mut earlier = std::mem::take(&mut self.new_states).into_iter();
+        let states = core.contract.states_in(&response.outputs);
+        self.new_states = states.map(|state| state.cloned().or(earlier.next().flatten())).collect();
         let produced = |_, name: &str| response.outputs.get(name).cloned();
-        response.outputs = core.contract.select(&self.request, produced, |misfit| core.report_misfit(misfit))?;
+        response.outputs = core.contract.select(&self.request, produced, |_| None, |misfit| core.report_misfit(misfit))?;
         Ok(response)
     }
 }

@@ -59,6 +59,7 @@ pub(crate) fn spawn_instances(
 
 struct Worker<'a> {
     core: &'a Arc<Core>,
+    weights: &'a dyn larissa_backend::Model,
     instance: Box<dyn Instance>,
     open_calls: calls::Open,
 }
@@ -74,14 +75,14 @@ struct Results {
 impl<'a> Worker<'a> {
     fn start(
         core: &'a Arc<Core>,
-        weights: &dyn larissa_backend::Model,
+        weights: &'a dyn larissa_backend::Model,
         index: usize,
         warmups: &[Warmup],
     ) -> Result<Self, BackendError> {
         let context = InstanceContext::new(Arc::clone(&core.config), index);
         let instance = catch_panic(|| weights.instance(&context))?;
         core.takes_calls.fetch_or(instance.takes_calls(), Ordering::Relaxed);
-        let mut worker = Self { core, instance, open_calls: calls::Open::new() };
+        let mut worker = Self { core, weights, instance, open_calls: calls::Open::new() };
         for Warmup { name, request, count } in warmups {
             let failed = |error| BackendError::internal(format_args!("warm-up {name:?} failed: {error}"));
             (0..*count).try_for_each(|_| worker.warm_up(request).map_err(failed))?;
@@ -138,6 +139,8 @@ impl<'a> Worker<'a> {
 
     /// A failed batch is not run again, since the model may have changed its own state.
     fn answer_sequences(&mut self, jobs: Vec<Job>, slots: &mut Slots<'_>) {
+        let (lost, jobs) = slots.part_lost(jobs, self.weights.restarts());
+        self.fail(lost, &BackendError::invalid_input("this sequence was lost when its worker restarted; start it again"));
         for group in slots.prepare(jobs, &self.core.contract) {
             let (jobs, states): (Vec<_>, Vec<_>) = group.into_iter().unzip();
             let (rows, blank) = match slots.rows(&jobs) {
@@ -148,13 +151,16 @@ impl<'a> Worker<'a> {
                 }
             };
             if self.instance.takes_calls() {
-                let mut calls =
-                    self.open_calls.of_batch(self.core, jobs.into_iter().zip(states.into_iter().map(Some)).collect());
+                // A decoupled model that keeps its own state may hold one request open until a later one comes.
+                let awaited = (!self.core.is_decoupled || slots.has_states()).then(calls::Open::new);
+                let open = awaited.as_ref().unwrap_or(&self.open_calls);
+                let mut calls = open.of_batch(self.core, jobs.into_iter().zip(states.into_iter().map(Some)).collect());
                 if let Some(blank) = &blank {
                     let gaps = rows.iter().enumerate().filter(|(_, job)| job.is_none());
                     gaps.for_each(|(row, _)| calls.insert(row, calls::blank(&self.core.contract, blank.clone())));
                 }
                 self.call(calls);
+                awaited.into_iter().for_each(calls::Open::wait);
                 continue;
             }
             let requests = rows.iter().filter_map(|row| row.map_or(blank.as_ref(), |job| Some(&jobs[job].request)));

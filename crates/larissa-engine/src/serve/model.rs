@@ -163,6 +163,12 @@ impl Model {
         &self.running.core.contract
     }
 
+    pub(crate) fn labels(&self, output: &str) -> Option<Arc<[String]>> {
+        let (place, own) = self.contract().labels(output)?;
+        let plan = self.running.core.plan.as_ref().filter(|_| own.is_empty());
+        plan.map_or_else(|| Some(Arc::clone(own)), |plan| plan.labels(place, |_| None))
+    }
+
     pub(crate) fn origin(&self) -> &Origin {
         &self.running.core.origin
     }

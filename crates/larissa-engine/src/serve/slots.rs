@@ -24,11 +24,25 @@ impl States {
 pub(super) struct Slots<'a> {
     sequencing: &'a Sequencing,
     states: HashMap<usize, States>,
+    restarts: u64,
 }
 
 impl<'a> Slots<'a> {
     pub(super) fn new(sequencing: &'a Sequencing) -> Self {
-        Self { sequencing, states: HashMap::new() }
+        Self { sequencing, states: HashMap::new(), restarts: 0 }
+    }
+
+    pub(super) fn has_states(&self) -> bool {
+        !self.sequencing.initial_states.is_empty()
+    }
+
+    /// Sets apart the jobs whose sequences began before the model last lost its memory.
+    pub(super) fn part_lost(&mut self, jobs: Vec<Job>, restarts: u64) -> (Vec<Job>, Vec<Job>) {
+        if std::mem::replace(&mut self.restarts, restarts) != restarts {
+            self.states.clear();
+        }
+        let continues = |job: &Job| job.context.sequence.as_ref().is_some_and(|step| !step.starts);
+        jobs.into_iter().partition(|job| restarts > 0 && continues(job) && !self.states.contains_key(&job.slot))
     }
 
     /// Gives each job its controls and states, and groups those that can then be merged, in order of slot.

@@ -110,6 +110,10 @@ impl Model for RemoteModel {
         self.supervisor.is_up()
     }
 
+    fn restarts(&self) -> u64 {
+        self.supervisor.deaths()
+    }
+
     fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
         super::instance::start(Arc::clone(&self.supervisor), context.clone())
     }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use larissa_backend::{BackendError, Call, Receipt, Responder};
 
@@ -25,6 +26,8 @@ struct Shared {
     index: usize,
     notices: mpsc::Sender<Control>,
     open: Mutex<Open>,
+    /// When a streamed response was last sent or read. Each one that is unread holds a clone.
+    unread: Arc<Mutex<Option<Instant>>>,
 }
 
 #[derive(Default)]
@@ -36,8 +39,8 @@ struct Open {
 
 impl Calls {
     pub(super) fn new(process: &Arc<Process>, Link { sender, receiver }: Link, index: usize) -> io::Result<Self> {
-        let shared =
-            Shared { process: Arc::clone(process), index, notices: process.notifier()?, open: Mutex::default() };
+        let (open, unread) = Default::default();
+        let shared = Shared { process: Arc::clone(process), index, notices: process.notifier()?, open, unread };
         let (shared, (free, freed)) = (Arc::new(shared), mpsc::channel());
         let reader = Arc::clone(&shared);
         std::thread::Builder::new().name("worker-answers".into()).spawn(move || reader.read(receiver, &free))?;
@@ -60,12 +63,23 @@ impl Calls {
             batch.push(asked);
         }
         let sent = self.sender.send(batch, tensors).map_err(|error| error.kind());
-        let freed = sent.and_then(|()| match self.freed.recv_timeout(self.shared.process.timeout) {
-            Err(RecvTimeoutError::Timeout) => Err(ErrorKind::TimedOut),
-            outcome => outcome.map_err(|_| ErrorKind::UnexpectedEof),
-        });
-        if let Err(kind) = freed {
+        if let Err(kind) = sent.and_then(|()| self.wait_until_free()) {
             self.shared.abandon(&kind.into());
+        }
+    }
+
+    /// A worker that sends responses, or waits for a slow reader of them, has not hung.
+    fn wait_until_free(&self) -> Result<(), ErrorKind> {
+        let (mut quiet_since, timeout) = (Instant::now(), self.shared.process.timeout);
+        loop {
+            let is_held_back = Arc::strong_count(&self.shared.unread) > 1;
+            let allowed = timeout.saturating_add(if is_held_back { Responder::PATIENCE } else { Duration::ZERO });
+            quiet_since = lock(&self.shared.unread).map_or(quiet_since, |last| last.max(quiet_since));
+            let left = allowed.checked_sub(quiet_since.elapsed()).ok_or(ErrorKind::TimedOut)?;
+            match self.freed.recv_timeout(left) {
+                Err(RecvTimeoutError::Timeout) => {}
+                outcome => return outcome.map_err(|_| ErrorKind::UnexpectedEof),
+            }
         }
     }
 }
@@ -88,8 +102,12 @@ impl Shared {
             for answered in report.answers {
                 let call = answered.call;
                 let delivery = answered.into_delivery(&mut tensors, || {
-                    let (notices, id) = (self.notices.clone(), (self.index, call));
-                    Receipt::new(move || _ = notices.send(Control::Read(id)))
+                    let (notices, id, unread) = (self.notices.clone(), (self.index, call), Arc::clone(&self.unread));
+                    *lock(&unread) = Some(Instant::now());
+                    Receipt::new(move || {
+                        *lock(&unread) = Some(Instant::now());
+                        _ = notices.send(Control::Read(id));
+                    })
                 });
                 // It is taken out, so that no lock is held while its caller is told.
                 let Some(mut responder) = lock(&self.open).responders.remove(&call) else { continue };

@@ -92,7 +92,8 @@ impl Remote {
 
     fn twice<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Mishap>) -> Result<T, BackendError> {
         match attempt(self) {
-            Err(Mishap::Undelivered(_)) => attempt(self),
+            // The next worker knows nothing of a sequence's earlier requests.
+            Err(Mishap::Undelivered(_)) if self.context.config().sequence_batching.is_none() => attempt(self),
             outcome => outcome,
         }
         .map_err(Mishap::into_error)

@@ -35,6 +35,7 @@ struct State {
     /// From when it is spawned until it has been reaped.
     process: Option<Arc<Process>>,
     stopping: bool,
+    deaths: u64,
 }
 
 enum Phase {
@@ -47,7 +48,7 @@ enum Phase {
 impl Supervisor {
     /// Returns once the first worker has loaded the model. If that one fails, there is no second.
     pub(super) fn start(launcher: Launcher, context: &LoadContext) -> Result<(Self, Arc<Loaded>), BackendError> {
-        let state = Mutex::new(State { phase: Phase::Starting, process: None, stopping: false });
+        let state = Mutex::new(State { phase: Phase::Starting, process: None, stopping: false, deaths: 0 });
         let shared = Arc::new(Shared { state, changed: Condvar::new() });
         let keeper = Keeper {
             shared: Arc::clone(&shared),
@@ -63,6 +64,10 @@ impl Supervisor {
 
     pub(super) fn is_up(&self) -> bool {
         matches!(lock(&self.shared.state).phase, Phase::Up)
+    }
+
+    pub(super) fn deaths(&self) -> u64 {
+        lock(&self.shared.state).deaths
     }
 
     /// Waits through a restart, but not for another after one has failed.
@@ -178,7 +183,7 @@ impl Keeper {
     /// Waits for a process to end. The model stops being ready before any caller hears how.
     fn bury(&self, process: &Process) -> String {
         let ending = process.reap();
-        self.shared.update(|state| (state.phase, state.process) = (Phase::Starting, None));
+        self.shared.update(|state| (state.phase, state.process, state.deaths) = (Phase::Starting, None, state.deaths + 1));
         process.ending.get_or_init(|| ending).clone()
     }
 }

@@ -17,7 +17,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const PREFIX: usize = 16;
-const MAX_JSON_BYTES: u64 = 256 << 20;
+
+/// More than any batch's parameters can be, and less than any text reads as.
+const MAX_JSON_BYTES: u64 = 1 << 40;
 
 /// A frame up to this size takes one system call to read.
 const FIRST_READ: usize = 64 << 10;
