@@ -1,6 +1,7 @@
 """Gives every test folder the harness's fixtures, and keeps the tests marked `full` or `gpu` behind their flags."""
 
 import os
+import sys
 
 import pytest
 
@@ -10,6 +11,8 @@ pytest_plugins = ["harness.fixtures"]
 
 # ONNX Runtime reads this when it is imported, so it is set before any test file loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Python models run in this environment.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 OPT_IN = {"full": "download large files", "gpu": "need an NVIDIA GPU"}
 

@@ -3,6 +3,7 @@
 import os
 import platform
 import subprocess
+import sys
 
 import pytest
 
@@ -41,3 +42,24 @@ def onnx_cuda_cache(cache_with):
 def torch_cache(cache_with):
     """Has the TorchScript worker too, which takes minutes to build the first time."""
     return cache_with("torch")
+
+
+@pytest.fixture(scope="session")
+def old_python(caches):
+    """NumPy 1.26, in the oldest Python here that it is built for."""
+    python = caches / "numpy-1.26/bin/python"
+    if subprocess.run(["env", python, "-c", "import numpy"], capture_output=True).returncode == 0:
+        return python
+    for program in ("python3.9", "python3.10", "python3.11", "python3.12"):
+        if (
+            subprocess.run(["env", program, "-m", "venv", "--clear", python.parents[1]], capture_output=True).returncode
+            == 0
+        ):
+            subprocess.run([python, "-m", "pip", "install", "--quiet", "numpy==1.26.4"], check=True)
+            return python
+    pytest.skip("NumPy 1.26 needs a Python from 3.9 to 3.12")
+
+
+@pytest.fixture(params=["numpy1", "numpy2"])
+def each_python(request):
+    return request.getfixturevalue("old_python") if request.param == "numpy1" else sys.executable

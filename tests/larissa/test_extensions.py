@@ -58,7 +58,9 @@ def test_any_offset_is_applied_once_and_regions_can_share_a_key(client, memory):
 
 
 @pytest.mark.parametrize(
-    "body", [{"key": "/../../etc/passwd"}, {"offset": 2**64 - 1, "byte_size": 2}, {"byte_size": -1}, {"key": ""}], ids=str
+    "body",
+    [{"key": "/../../etc/passwd"}, {"offset": 2**64 - 1, "byte_size": 2}, {"byte_size": -1}, {"key": ""}],
+    ids=str,
 )
 def test_a_bad_region_is_refused(server, memory, body):
     refused(server.post("/v2/systemsharedmemory/region/r/register", {"key": memory.name, **body}), 400)

@@ -75,7 +75,9 @@ def assert_stalls(pid, before):
 def generate(port, model, body):
     with requests.Session() as session:
         session.trust_env = False
-        return events(session.post(f"http://{HOST}:{port}/v2/models/{model}/generate_stream", json=body, timeout=TIMEOUT))
+        return events(
+            session.post(f"http://{HOST}:{port}/v2/models/{model}/generate_stream", json=body, timeout=TIMEOUT)
+        )
 
 
 def test_events_come_in_order(served):
@@ -128,7 +130,9 @@ def test_grpc_requests_share_a_stream_and_say_when_they_end(server, model):
         stream.send("same", {"X": strings([b"plain"])}, request_id="plain")
         results = stream.finish()
     for times in (0, 3, 70):
-        own = [(r.get("index"), r.parameters["triton_final_response"]["bool_param"]) for r in results if r.id == str(times)]
+        own = [
+            (r.get("index"), r.parameters["triton_final_response"]["bool_param"]) for r in results if r.id == str(times)
+        ]
         assert own == [*(([index], False) for index in range(times)), (None, True)]
     assert [result["Y"] for result in results if result.id == "plain"] == [[b"plain"]]
 

@@ -34,14 +34,26 @@ pub struct Api {
     pub(crate) tracer: Arc<Tracer>,
     pub(crate) logging: Option<Arc<Logging>>,
     pub(crate) regions: Option<Arc<Regions>>,
+    pub(crate) forwards: Option<Arc<NameFilter>>,
 }
+
+type NameFilter = dyn Fn(&str) -> bool + Send + Sync;
 
 impl Api {
     /// Serves the models of an [`Engine`], or those of a [`Lifecycle`], which callers may then be able to load.
     pub fn new(models: impl Into<Lifecycle>) -> Self {
         let (lifecycle, draining) = (models.into(), CancellationToken::new());
-        let (tracer, logging, regions) = Default::default();
-        Self { lifecycle, name: "larissa".to_owned(), strict_readiness: true, draining, tracer, logging, regions }
+        let (tracer, logging, regions, forwards) = Default::default();
+        Self {
+            lifecycle,
+            name: "larissa".to_owned(),
+            strict_readiness: true,
+            draining,
+            tracer,
+            logging,
+            regions,
+            forwards,
+        }
     }
 
     /// Whether callers may pass tensors in shared memory. Off by default, since it lets them read and write any shared
@@ -54,6 +66,12 @@ impl Api {
     /// Lets callers read and change the log's settings, which start as these. `apply` is given each change.
     pub fn logging(mut self, settings: LogSettings, apply: impl Fn(&LogSettings) + Send + Sync + 'static) -> Self {
         self.logging = Some(Arc::new(Logging { settings: settings.into(), apply: Box::new(apply) }));
+        self
+    }
+
+    /// Gives models the headers whose names, in lower case, pass this test, as parameters. By default they get none.
+    pub fn forward_headers(mut self, is_wanted: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        self.forwards = Some(Arc::new(is_wanted));
         self
     }
 

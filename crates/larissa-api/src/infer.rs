@@ -3,7 +3,7 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use futures_core::{FusedStream, Stream};
-use larissa_engine::{Model, Request, Response, Responses, SequenceId, SequenceStep};
+use larissa_engine::{Model, Parameters, Request, Response, Responses, SequenceId, SequenceStep};
 use larissa_protocol::{InferRequest, InferResponse, NamedTensor, Parameter, ProtocolError};
 
 use crate::shared_memory::Destination;
@@ -48,6 +48,18 @@ impl Api {
     ) -> Result<InferResponse, ApiError> {
         let (request, Envelope { blank, destinations }) = self.translate(model, request)?;
         fill(blank, &destinations, model.infer(request.deadline(deadline)).await?)
+    }
+
+    /// The parameters that a front end should add to a request with these headers, in place of any of the same name.
+    pub fn forwarded<'a, N: AsRef<str> + 'a, V: AsRef<[u8]> + 'a>(
+        &self,
+        headers: impl IntoIterator<Item = (&'a N, &'a V)>,
+    ) -> Parameters {
+        let Some(forwards) = &self.forwards else { return Parameters::new() };
+        // Browsers send a header named `priority`.
+        let is_wanted = |name: &str| forwards(name) && !FOR_THE_SERVER.contains(&name) && !name.starts_with("triton_");
+        let wanted = headers.into_iter().filter(|(name, _)| is_wanted(name.as_ref()));
+        wanted.map(|(name, value)| (name.as_ref().into(), (&*String::from_utf8_lossy(value.as_ref())).into())).collect()
     }
 
     /// Queues a request at once, for a model of any kind.

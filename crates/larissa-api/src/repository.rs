@@ -52,7 +52,9 @@ fn entry(status: ModelStatus) -> IndexEntry {
     let (state, reason) = match status.state {
         ModelState::Ready => ("READY", status.failed_reload.map(|why| format!("the last reload failed: {why}"))),
         ModelState::Loading => ("LOADING", None),
-        ModelState::Recovering => ("UNAVAILABLE", Some("its worker is being restarted".to_owned())),
+        ModelState::Recovering => {
+            ("UNAVAILABLE", Some("its worker is being restarted, or says that it is not ready".to_owned()))
+        }
         ModelState::Failed(reason) | ModelState::Incomplete(reason) => ("UNAVAILABLE", Some(reason)),
         ModelState::Unloaded => ("UNAVAILABLE", Some("unloaded".to_owned())),
         _ => ("", None),

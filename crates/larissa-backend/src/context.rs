@@ -6,19 +6,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use larissa_config::{ModelConfig, Problem};
 
-use crate::{BackendError, Device};
+use crate::{BackendError, Device, Host};
 
 /// What a backend is told when it loads one version of a model.
 ///
 /// It also keeps track of the optional settings that the backend acts on, so that the engine can report the others.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LoadContext {
     config: ModelConfig,
+    version: String,
     version_folder: PathBuf,
+    model_folder: Option<PathBuf>,
+    auto_completes: bool,
+    host: Option<Arc<dyn Host>>,
     device: Device,
     cpus: usize,
     instances: usize,
-    honoured: Mutex<BTreeSet<String>>,
+    honoured: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl LoadContext {
@@ -31,7 +35,11 @@ impl LoadContext {
             device: Device::Cpu,
             cpus,
             instances: 1,
-            honoured: Mutex::default(),
+            honoured: Arc::default(),
+            version: "1".to_owned(),
+            model_folder: None,
+            auto_completes: true,
+            host: None,
         }
     }
 
@@ -51,6 +59,49 @@ impl LoadContext {
     pub fn with_instances(mut self, instances: usize) -> Self {
         self.instances = instances.max(1);
         self
+    }
+
+    /// Sets [`version`](Self::version) and [`model_folder`](Self::model_folder).
+    pub fn with_version(mut self, version: impl Into<String>, model_folder: impl Into<PathBuf>) -> Self {
+        (self.version, self.model_folder) = (version.into(), Some(model_folder.into()));
+        self
+    }
+
+    /// Sets [`auto_completes`](Self::auto_completes).
+    pub fn with_auto_complete(mut self, on: bool) -> Self {
+        self.auto_completes = on;
+        self
+    }
+
+    /// Sets [`host`](Self::host).
+    pub fn with_host(mut self, host: Arc<dyn Host>) -> Self {
+        self.host = Some(host);
+        self
+    }
+
+    /// The same context with another config, for a backend that loads through another. They share what is honoured.
+    pub fn for_config(&self, config: ModelConfig) -> Self {
+        Self { config, ..self.clone() }
+    }
+
+    /// The version being loaded.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The folder that holds the config and the versions.
+    pub fn model_folder(&self) -> &Path {
+        self.model_folder.as_deref().unwrap_or(&self.version_folder)
+    }
+
+    /// Whether the model may fill in what its config leaves out.
+    pub fn auto_completes(&self) -> bool {
+        self.auto_completes
+    }
+
+    /// The way to other models and to the server's metrics. A Rust backend has none while it runs as a worker.
+    pub fn host(&self) -> Option<Arc<dyn Host>> {
+        self.host.clone()
     }
 
     /// The config as written, with its name and backend filled in. It may not list its tensors yet.

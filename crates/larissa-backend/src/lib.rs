@@ -43,7 +43,9 @@ mod call;
 mod context;
 mod device;
 mod error;
+mod host;
 pub mod kit;
+mod metric;
 mod responder;
 mod signature;
 
@@ -54,10 +56,12 @@ pub use call::{Call, Response, SequenceId, SequenceStep, per_call};
 pub use context::{InstanceContext, LoadContext};
 pub use device::Device;
 pub use error::{BackendError, ErrorKind, catch_panic};
+pub use host::{Host, Target};
 pub use larissa_config as config;
 use larissa_config::ModelConfig;
 pub use larissa_tensor as tensor;
 use larissa_tensor::TensorMap;
+pub use metric::{Metric, MetricKind, MetricSpec, Metrics};
 pub use responder::{Cancellation, Cancelled, Delivery, Receipt, Responder};
 pub use signature::{Need, Signature, TensorSpec};
 
@@ -112,13 +116,19 @@ pub trait Model: Send + Sync + 'static {
         None
     }
 
+    /// The whole config, from a model that completes its own. Its name and its instances stay as they were.
+    fn completed_config(&self) -> Option<ModelConfig> {
+        None
+    }
+
     /// Whether it could run a batch now. Health checks ask this, so it must be quick.
     fn is_ready(&self) -> bool {
         true
     }
 
-    /// How often its instances have lost what they keep between batches. Each time ends the sequences under way.
-    fn restarts(&self) -> u64 {
+    /// How often an instance has lost what it keeps between batches. Each time ends the sequences that it held.
+    fn restarts(&self, instance: usize) -> u64 {
+        _ = instance;
         0
     }
 

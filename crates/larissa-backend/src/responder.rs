@@ -177,6 +177,12 @@ impl<E> Delivery<E> {
         Self { outcome: Some(Ok(response)), is_last: false, receipt }
     }
 
+    /// The same delivery, with another type of error.
+    pub fn map_error<F>(self, convert: impl FnOnce(E) -> F) -> Delivery<F> {
+        let Self { outcome, is_last, receipt } = self;
+        Delivery { outcome: outcome.map(|outcome| outcome.map_err(convert)), is_last, receipt }
+    }
+
     /// The end of a stream.
     pub fn end() -> Self {
         Self { outcome: None, is_last: true, receipt: Receipt::default() }

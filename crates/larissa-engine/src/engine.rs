@@ -2,10 +2,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use larissa_backend::{Metric, Metrics};
 use larissa_config::closest;
 use larissa_repository::ModelFolder;
 
 use crate::builder::Settings;
+use crate::host::Waits;
+use crate::lifecycle::WeakLifecycle;
 use crate::serve::Remains;
 use crate::sync::lock;
 use crate::table::{Slot, Turns};
@@ -25,6 +28,10 @@ pub(crate) struct Shared {
     draining: AtomicBool,
     /// Counts the changes to what is served, any of which may change an ensemble's answers.
     pub(crate) changes: AtomicU64,
+    pub(crate) waits: Waits,
+    pub(crate) metrics: Metrics,
+    /// Through which its models load others.
+    pub(crate) lifecycle: Mutex<WeakLifecycle>,
 }
 
 impl Engine {
@@ -34,8 +41,10 @@ impl Engine {
     }
 
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
-        let (turns, models, retired, draining, changes) = Default::default();
-        Self { shared: Arc::new(Shared { settings, turns, models, retired, draining, changes }) }
+        let (turns, models, retired, draining, changes, waits, metrics, lifecycle) = Default::default();
+        Self {
+            shared: Arc::new(Shared { settings, turns, models, retired, draining, changes, waits, metrics, lifecycle }),
+        }
     }
 
     /// An engine with the same backends and settings, and no models.
@@ -108,6 +117,11 @@ impl Engine {
     /// A model that a [`Lifecycle`](crate::Lifecycle) takes up after its start counts only once it has loaded.
     pub fn all_models_ready(&self) -> bool {
         self.read().values().all(Slot::is_ready)
+    }
+
+    /// The metrics that its models keep, with each family together.
+    pub fn custom_metrics(&self) -> Vec<Metric> {
+        self.shared.metrics.all()
     }
 
     /// Begins a shutdown: batches stop waiting for company. Requests are still accepted.

@@ -58,6 +58,20 @@ impl Error {
     }
 }
 
+/// For a model that has called another.
+impl From<Error> for BackendError {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind {
+            ErrorKind::InvalidInput | ErrorKind::InvalidVersion => larissa_backend::ErrorKind::InvalidInput,
+            ErrorKind::Unavailable | ErrorKind::DeadlineExceeded => larissa_backend::ErrorKind::Unavailable,
+            ErrorKind::NotFound => larissa_backend::ErrorKind::NotFound,
+            ErrorKind::Unsupported => larissa_backend::ErrorKind::Unsupported,
+            ErrorKind::Internal => larissa_backend::ErrorKind::Internal,
+        };
+        Self::new(kind, error)
+    }
+}
+
 /// Keeps an error from growing with the name that caused it.
 pub(crate) fn brief(name: &str) -> &str {
     &name[..name.floor_char_boundary(200)]

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use larissa_api::{Api, ApiError, Category, Status};
-use larissa_protocol::InferResponse;
 use larissa_protocol::grpc::pb;
+use larissa_protocol::{InferRequest, InferResponse, Parameters};
 
 use crate::call::{Framing, Request, Response, deadline, given};
 use crate::config::to_protobuf;
@@ -74,10 +74,11 @@ impl Method {
         }
         match self {
             Self::ModelInfer => {
-                let deadline = deadline(request.headers());
+                let (deadline, forwarded) = (deadline(request.headers()), api.forwarded(request.headers()));
                 framing
-                    .unary(request, move |message| async move {
-                        infer(api, message, deadline).await.map(pb::ModelInferResponse::from)
+                    .unary(request, move |message| {
+                        let answer = infer(api, message, forwarded.clone(), deadline);
+                        async move { answer.await.map(pb::ModelInferResponse::from) }
                     })
                     .await
             }
@@ -110,10 +111,12 @@ impl Method {
 async fn infer(
     api: &Api,
     message: pb::ModelInferRequest,
+    forwarded: Parameters,
     deadline: Option<Instant>,
 ) -> Result<InferResponse, ApiError> {
     let model = api.model(&message.model_name, given(&message.model_version)).await?;
-    let request = message.try_into().map_err(|error| ApiError::invalid(model.name(), error))?;
+    let mut request = InferRequest::try_from(message).map_err(|error| ApiError::invalid(model.name(), error))?;
+    request.parameters.extend(forwarded);
     api.infer(&model, request, deadline).await
 }
 

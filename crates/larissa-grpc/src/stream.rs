@@ -13,7 +13,7 @@ use futures_util::{FutureExt, Stream, StreamExt};
 use http::HeaderMap;
 use larissa_api::{Api, ApiError, InferStream};
 use larissa_protocol::grpc::pb;
-use larissa_protocol::{InferRequest, InferResponse};
+use larissa_protocol::{InferRequest, InferResponse, Parameters};
 use tonic::server::StreamingService;
 use tonic::{Status, Streaming};
 
@@ -28,6 +28,7 @@ const MAX_UNANSWERED: usize = 1024;
 pub(crate) struct StreamInfer {
     api: Api,
     deadline: Option<Instant>,
+    forwarded: Parameters,
     /// An error ends the call with its status, instead of arriving as a message.
     errors_end_call: bool,
 }
@@ -36,7 +37,7 @@ impl StreamInfer {
     pub(crate) fn new(api: Api, headers: &HeaderMap) -> Self {
         let errors_end_call =
             headers.get("triton_grpc_error").is_some_and(|on| on.as_bytes().eq_ignore_ascii_case(b"true"));
-        Self { api, deadline: deadline(headers), errors_end_call }
+        Self { forwarded: api.forwarded(headers), api, deadline: deadline(headers), errors_end_call }
     }
 
     async fn begin(self, message: pb::ModelInferRequest) -> Begun {
@@ -44,7 +45,8 @@ impl StreamInfer {
         let begun = async {
             let model = self.api.model(&message.model_name, given(&message.model_version)).await?;
             let invalid = |error| ApiError::invalid(model.name(), error);
-            let request = InferRequest::try_from(message).map_err(invalid)?;
+            let mut request = InferRequest::try_from(message).map_err(invalid)?;
+            request.parameters.extend(self.forwarded);
             if !model.is_decoupled() {
                 let (api, deadline, id) = (self.api.clone(), self.deadline, id.clone());
                 return Ok(Begun::Once(Box::pin(async move {

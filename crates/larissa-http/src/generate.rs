@@ -27,7 +27,9 @@ pub(crate) async fn start(
         let request = rest::decode_generate(&bytes, &larissa_api::input_metadata(&target));
         Ok(request.map_err(|error| ApiError::invalid(target.name(), error))?)
     });
-    Ok(api.infer_stream(model, request.await?, None)?)
+    let mut request = request.await?;
+    request.parameters.extend(api.forwarded(headers));
+    Ok(api.infer_stream(model, request, None)?)
 }
 
 pub(crate) async fn once(mut responses: InferStream) -> Result<Response, Failure> {

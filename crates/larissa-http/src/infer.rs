@@ -36,7 +36,8 @@ pub(crate) async fn infer(
         bytes = offload(true, move || coding.decompress(&bytes, limit)).await?;
     }
     let (target, large) = (model.clone(), header_length.unwrap_or(bytes.len()) > LARGE_TEXT);
-    let (request, binary) = offload(large, move || Ok(decode(&target, bytes, header_length)?)).await?;
+    let (mut request, binary) = offload(large, move || Ok(decode(&target, bytes, header_length)?)).await?;
+    request.parameters.extend(api.forwarded(headers));
 
     let response = api.infer(&model, request, None).await?;
 

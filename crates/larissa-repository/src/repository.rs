@@ -50,6 +50,11 @@ impl Repository {
         Self::default()
     }
 
+    /// Whether it has no bucket or hub, so that a look costs no request.
+    pub fn is_local(&self) -> bool {
+        self.roots.iter().all(|root| matches!(root.place, Place::Local(_)))
+    }
+
     /// Adds a local folder or file.
     pub fn path(self, path: impl Into<PathBuf>) -> Self {
         self.root(Place::Local(path.into()))

@@ -93,7 +93,7 @@ fn bytes_under(directory: &Path) -> io::Result<u64> {
     fs::read_dir(directory)?.map(bytes_of).sum()
 }
 
-fn directories(chosen: Option<&Path>, environment: &Environment) -> Vec<PathBuf> {
+pub(crate) fn directories(chosen: Option<&Path>, environment: &Environment) -> Vec<PathBuf> {
     if let Some(chosen) = chosen.map(Path::to_owned).or_else(|| environment.path("LARISSA_CACHE_DIR")) {
         return vec![chosen];
     }

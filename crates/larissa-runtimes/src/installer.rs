@@ -84,6 +84,11 @@ impl Installer {
         own.map_or_else(|| self.install(runtime), Ok)
     }
 
+    /// The directories that it keeps runtimes under, best first. Other things may be cached beside them.
+    pub fn cache_directories(&self) -> Vec<PathBuf> {
+        crate::cache::directories(self.cache_directory.as_deref(), &self.environment)
+    }
+
     /// Returns the absolute path of the runtime's main library if the whole runtime is in the cache. This only reads.
     pub fn installed(&self, runtime: Runtime) -> Option<PathBuf> {
         let package = catalog::find(runtime, &catalog::this_platform()).ok()?;

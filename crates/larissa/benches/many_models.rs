@@ -1,8 +1,9 @@
 //! Start-up with 1,000 models, and what they cost while idle: `cargo bench -p larissa`. It needs Linux's `/proc`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -43,9 +44,11 @@ fn measure(repository: &Path, mode: &str) -> Result<()> {
 
     let idle = || -> Result<_> {
         std::thread::sleep(Duration::from_secs(1));
-        let before = processor_time(server.id())?;
+        let before = processor_times(server.id())?;
         std::thread::sleep(IDLE);
-        Ok((processor_time(server.id())? - before, status(server.id(), "VmRSS")?, status(server.id(), "Threads")?))
+        let since = |(thread, time): (_, Duration)| time.saturating_sub(before.get(&thread).copied().unwrap_or_default());
+        let spent: Duration = processor_times(server.id())?.into_iter().map(since).sum();
+        Ok((spent, status(server.id(), "VmRSS")?, status(server.id(), "Threads")?))
     };
     let idle = idle();
     server.kill()?;
@@ -56,14 +59,15 @@ fn measure(repository: &Path, mode: &str) -> Result<()> {
     Ok(())
 }
 
-/// To the nanosecond, over all its threads.
-fn processor_time(process: u32) -> Result<Duration> {
-    let mut total = Duration::ZERO;
+/// To the nanosecond, for each thread, since those left over from the start end meanwhile.
+fn processor_times(process: u32) -> Result<BTreeMap<PathBuf, Duration>> {
+    let mut times = BTreeMap::new();
     for thread in fs::read_dir(format!("/proc/{process}/task"))? {
-        let line = fs::read_to_string(thread?.path().join("schedstat"))?;
-        total += Duration::from_nanos(line.split(' ').next().unwrap_or_default().parse()?);
+        let path = thread?.path();
+        let Ok(line) = fs::read_to_string(path.join("schedstat")) else { continue };
+        times.insert(path, Duration::from_nanos(line.split(' ').next().unwrap_or_default().parse()?));
     }
-    Ok(total)
+    Ok(times)
 }
 
 fn status(process: u32, field: &str) -> Result<u64> {

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use crate::{backends, check, completions, config, install, remote, serve};
+use crate::{attach, backends, check, completions, config, install, remote, serve};
 
 /// An inference server for Triton model repositories.
 #[derive(Parser)]
@@ -23,6 +23,8 @@ pub(crate) enum Command {
     Models(remote::models::Flags),
     /// Send one request to a model on a running server
     Infer(remote::infer::Flags),
+    /// Debug a Python model that has stopped at breakpoint(), in a server started with --debug-python
+    Attach(attach::Flags),
     /// Fetch a runtime now, instead of on first use
     Install(install::Flags),
     /// Print a script that completes this command in a shell

@@ -1,5 +1,6 @@
 //! The `larissa` command.
 
+mod attach;
 mod backends;
 mod check;
 mod cli;
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Serve(flags) => serve::run(&flags, persona),
         Command::Worker(flags) => return backends::run_worker(&flags),
+        Command::Attach(flags) => attach::run(&flags),
         Command::Check(flags) => check::run(&flags),
         Command::Models(flags) => remote::models::run(&flags),
         Command::Infer(flags) => remote::infer::run(&flags),

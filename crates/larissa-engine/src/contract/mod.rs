@@ -152,7 +152,10 @@ impl Contract {
 
     /// An output's place in the config, and its own labels.
     pub(crate) fn labels(&self, output: &str) -> Option<(usize, &Arc<[String]>)> {
-        self.outputs.iter().enumerate().find_map(|(place, port)| (*port.name == *output).then_some((place, &port.labels)))
+        self.outputs
+            .iter()
+            .enumerate()
+            .find_map(|(place, port)| (*port.name == *output).then_some((place, &port.labels)))
     }
 
     fn batches(&self) -> bool {

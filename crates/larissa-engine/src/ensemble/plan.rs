@@ -42,11 +42,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// `found` has a model for each step of the config.
-    pub(crate) fn new(
-        config: &ModelConfig,
-        found: &[(Target, Model)],
-        engine: &Engine,
-    ) -> Result<Self, Vec<Problem>> {
+    pub(crate) fn new(config: &ModelConfig, found: &[(Target, Model)], engine: &Engine) -> Result<Self, Vec<Problem>> {
         let written = config.ensemble_scheduling.iter().flat_map(|ensemble| &ensemble.step);
         let steps: Vec<_> = written.zip(found.iter().map(|(_, model)| model)).collect();
         if !(1..=MOST_STEPS).contains(&steps.len()) {

@@ -6,8 +6,9 @@ use larissa_repository::Repository;
 use super::budget::Budget;
 use super::catalog::Catalog;
 use super::pool::Pool;
-use super::{Lifecycle, Shared};
+use super::{Lifecycle, Shared, WeakLifecycle};
 use crate::Engine;
+use crate::sync::lock;
 
 /// What makes models load and unload after the start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +31,7 @@ pub struct LifecycleBuilder {
     repository: Repository,
     mode: ControlMode,
     chosen: Vec<String>,
-    poll_interval: Duration,
+    poll_interval: Option<Duration>,
     threads: usize,
     memory_budget: u64,
 }
@@ -42,7 +43,7 @@ impl LifecycleBuilder {
             repository,
             mode: ControlMode::None,
             chosen: Vec::new(),
-            poll_interval: Duration::from_secs(15),
+            poll_interval: None,
             threads: 4,
             memory_budget: u64::MAX,
         }
@@ -60,9 +61,11 @@ impl LifecycleBuilder {
         self
     }
 
-    /// The pause between looks at the repository, in the modes that follow it. 15 seconds by default.
+    /// The pause between looks at the repository, in the modes that follow it.
+    ///
+    /// By default it is 15 seconds, and under [`ControlMode::Poll`] as little as a quarter of one for local folders.
     pub fn poll_interval(mut self, interval: Duration) -> Self {
-        self.poll_interval = interval.max(Duration::from_millis(1));
+        self.poll_interval = Some(interval.max(Duration::from_millis(1)));
         self
     }
 
@@ -96,6 +99,10 @@ impl LifecycleBuilder {
             for_ensembles: Mutex::default(),
             poller: Mutex::default(),
         };
-        Lifecycle { shared: Arc::new(shared) }
+        let shared = Arc::new(shared);
+        if matches!(self.mode, ControlMode::Explicit | ControlMode::OnDemand) {
+            *lock(&shared.engine.shared.lifecycle) = WeakLifecycle(Arc::downgrade(&shared));
+        }
+        Lifecycle { shared }
     }
 }

@@ -39,6 +39,10 @@ impl Catalog {
         Self { repository, latest: Mutex::default(), told: Mutex::default() }
     }
 
+    pub(super) fn is_local(&self) -> bool {
+        self.repository.is_local()
+    }
+
     pub(super) fn latest(&self) -> Arc<Listing> {
         Arc::clone(&lock(&self.latest))
     }

@@ -79,6 +79,15 @@ impl Lifecycle {
         self.shared.loads.run(unload).await
     }
 
+    /// On this thread, for a model that may itself be loading on one of the pool's.
+    pub(crate) fn load_here(&self, name: &str, overrides: Overrides) -> Result<(), Error> {
+        self.shared.load_as_asked(name, overrides, Instant::now())
+    }
+
+    pub(crate) fn unload_here(&self, name: &str, with_steps: bool) {
+        if with_steps { self.shared.unload_with_steps(name) } else { self.shared.unload(&self.shared.turn(name)) }
+    }
+
     /// The engine's [statuses](crate::Engine::statuses), and a row for each other model now in the repository.
     pub async fn index(&self) -> Result<Vec<ModelStatus>, Error> {
         let (shared, asked_at) = (Arc::clone(&self.shared), Instant::now());

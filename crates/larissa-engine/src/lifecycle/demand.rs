@@ -64,6 +64,17 @@ impl Lifecycle {
             && !shared.attempts.is_paused(name)
     }
 
+    /// On this thread, for a model that may itself be loading on one of the pool's.
+    pub(crate) fn demand_here(&self, name: &str) -> Loaded {
+        let lacks_steps = |model: Model| model.served_steps().next().is_some() && !model.is_ready();
+        if self.shared.mode != ControlMode::OnDemand
+            || !self.engine().main_version(name, None).map_or(true, lacks_steps)
+        {
+            return Ok(Arc::default());
+        }
+        self.shared.load_on_demand(name)
+    }
+
     async fn demand(&self, name: &str) -> Loaded {
         if let Ok(versions) = self.engine().versions(name) {
             return Ok(versions.into());

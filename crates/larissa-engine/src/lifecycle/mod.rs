@@ -12,7 +12,7 @@ mod start;
 mod steps;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use larissa_repository::{ModelFolder, Repository};
@@ -47,12 +47,15 @@ pub struct Lifecycle {
     shared: Arc<Shared>,
 }
 
+#[derive(Default)]
+pub(crate) struct WeakLifecycle(Weak<Shared>);
+
 struct Shared {
     engine: Engine,
     catalog: catalog::Catalog,
     mode: ControlMode,
     chosen: Vec<String>,
-    poll_interval: Duration,
+    poll_interval: Option<Duration>,
     loads: pool::Pool,
     /// Apart from the loads, so that a long one does not hold up the index.
     scans: pool::Pool,
@@ -82,6 +85,11 @@ impl Lifecycle {
     /// The engine that it loads models into.
     pub fn engine(&self) -> &Engine {
         &self.shared.engine
+    }
+
+    /// The one that lets callers load this engine's models.
+    pub(crate) fn of(engine: &Engine) -> Option<Self> {
+        lock(&engine.shared.lifecycle).0.upgrade().map(|shared| Self { shared })
     }
 }
 

@@ -14,6 +14,10 @@ use crate::sync::lock;
 /// How long a model's files must stay the same before a change is acted on, so that a copy can finish.
 const SETTLING: Duration = Duration::from_secs(1);
 
+/// Unless an interval is given, local folders are looked at as often as takes a hundredth of the time, within these.
+const QUICKEST: Duration = Duration::from_millis(250);
+const SLOWEST: Duration = Duration::from_secs(15);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Change {
     Files(Option<Stamp>),
@@ -26,21 +30,29 @@ type Busy = Arc<Mutex<BTreeSet<String>>>;
 /// The thread ends when the sender is dropped.
 pub(super) fn spawn(shared: &Arc<Shared>) -> std::io::Result<mpsc::Sender<()>> {
     let (stop, stopped) = mpsc::channel();
-    let (weak, interval) = (Arc::downgrade(shared), shared.poll_interval);
+    let (weak, chosen) = (Arc::downgrade(shared), shared.poll_interval);
+    let is_cheap = shared.mode == ControlMode::Poll && shared.catalog.is_local();
+    let interval =
+        move |look: Duration| chosen.unwrap_or(if is_cheap { (look * 100).clamp(QUICKEST, SLOWEST) } else { SLOWEST });
     let after = move |pause| {
         let has_passed = stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
         weak.upgrade().filter(|shared| has_passed && !shared.engine.is_draining())
     };
     std::thread::Builder::new().name("poller".into()).spawn(move || {
         let (busy, mut seen) = (Busy::default(), BTreeMap::new());
-        let mut pause = interval;
+        let mut pause = interval(Duration::ZERO);
+        let mut quickest_lately = SLOWEST;
         while let Some(shared) = after(pause) {
+            let began = Instant::now();
             let (settled, unsettled): (BTreeMap<_, _>, BTreeMap<_, _>) =
                 shared.changes(&busy).into_iter().partition(|(name, change)| seen.get(name) == Some(change));
             settled.into_iter().for_each(|(name, change)| shared.queue(name, change, &busy));
             // Files that never settle must not make every poll a quick one.
             let is_news = unsettled.keys().any(|name| !seen.contains_key(name));
-            pause = if is_news { interval.min(SETTLING) } else { interval };
+            // One look that had to wait for a processor says little of the next.
+            quickest_lately = began.elapsed().min(quickest_lately * 2);
+            let usual = interval(quickest_lately);
+            pause = if is_news { chosen.map_or(SETTLING, |chosen| chosen.min(SETTLING)) } else { usual };
             seen = unsettled;
         }
     })?;

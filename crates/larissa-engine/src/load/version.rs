@@ -9,6 +9,7 @@ use larissa_repository::ModelFiles;
 use super::instances::Placement;
 use super::{Loader, Origin, agreement, complete, instances, labels, sequences, support, warmup};
 use crate::contract::Contract;
+use crate::host::ModelHost;
 use crate::serve::{Core, Route, spawn_instances};
 use crate::{LoadError, Model};
 
@@ -26,8 +27,13 @@ impl Loader<'_> {
     ) -> Result<Model, LoadError> {
         let mut config = origin.config.clone();
         let weights = self.weights(version, &config, backend, placement, files)?;
-        let signature = catch_panic(|| Ok(weights.first().and_then(|weights| weights.signature())));
-        let signature = signature.map_err(|error| self.failed(version, error))?;
+        let described = catch_panic(|| Ok(weights.first().map(|it| (it.signature(), it.completed_config()))));
+        let (signature, completed) = described.map_err(|error| self.failed(version, error))?.unwrap_or_default();
+        if let Some(mut completed) = completed {
+            (completed.name, completed.instance_group) = (config.name, config.instance_group);
+            config = completed;
+            self.refuse(support::unsupported(&config))?;
+        }
 
         let shapeless =
             complete::tensors(&mut config, signature.as_ref(), self.settings).map_err(|p| self.explain([p]))?;
@@ -62,6 +68,9 @@ impl Loader<'_> {
         for (&device, groups) in placement {
             let instances = groups.len();
             let context = LoadContext::new(config.clone(), files.version_folder(version))
+                .with_version(version.to_string(), files.folder())
+                .with_auto_complete(self.settings.auto_complete)
+                .with_host(Arc::new(ModelHost::new(self.engine, self.name)))
                 .with_device(device)
                 .with_cpus(self.settings.cpus)
                 .with_instances(instances);

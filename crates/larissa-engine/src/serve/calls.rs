@@ -62,7 +62,7 @@ impl Open {
                 states,
                 cancellation: cancellation.clone(),
                 held: None,
- new_states: Vec::new(),
+                new_states: Vec::new(),
             };
             let mut call = Call::new(inputs, wanted, Responder::new(&cancellation, move |it| answering.take(it)));
             (call.id, call.parameters, call.sequence) = (context.id, context.parameters, context.sequence);
@@ -117,7 +117,8 @@ impl Answering {
         let states = core.contract.states_in(&response.outputs);
         self.new_states = states.map(|state| state.cloned().or(earlier.next().flatten())).collect();
         let produced = |_, name: &str| response.outputs.get(name).cloned();
-        response.outputs = core.contract.select(&self.request, produced, |_| None, |misfit| core.report_misfit(misfit))?;
+        response.outputs =
+            core.contract.select(&self.request, produced, |_| None, |misfit| core.report_misfit(misfit))?;
         Ok(response)
     }
 }

@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
         };
         while let Some((jobs, _permit)) = next() {
             match &mut slots {
-                Some(slots) => self.answer_sequences(jobs, slots),
+                Some(slots) => self.answer_sequences(jobs, slots, self.weights.restarts(index)),
                 None if self.instance.takes_calls() => {
                     let calls = self.open_calls.of_batch(self.core, jobs.into_iter().map(|job| (job, None)).collect());
                     self.call(calls);
@@ -138,9 +138,12 @@ impl<'a> Worker<'a> {
     }
 
     /// A failed batch is not run again, since the model may have changed its own state.
-    fn answer_sequences(&mut self, jobs: Vec<Job>, slots: &mut Slots<'_>) {
-        let (lost, jobs) = slots.part_lost(jobs, self.weights.restarts());
-        self.fail(lost, &BackendError::invalid_input("this sequence was lost when its worker restarted; start it again"));
+    fn answer_sequences(&mut self, jobs: Vec<Job>, slots: &mut Slots<'_>, restarts: u64) {
+        let (lost, jobs) = slots.part_lost(jobs, restarts);
+        self.fail(
+            lost,
+            &BackendError::invalid_input("this sequence was lost when its worker restarted; start it again"),
+        );
         for group in slots.prepare(jobs, &self.core.contract) {
             let (jobs, states): (Vec<_>, Vec<_>) = group.into_iter().unzip();
             let (rows, blank) = match slots.rows(&jobs) {

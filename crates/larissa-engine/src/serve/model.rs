@@ -70,7 +70,13 @@ impl Model {
     /// As [`is_ready`](Self::is_ready), with the reason.
     pub fn readiness(&self) -> Result<(), Error> {
         let is_down = |model: &Self| {
-            (!model.is_up()).then(|| Error::new(ErrorKind::Unavailable, model.name(), "its worker is being restarted"))
+            (!model.is_up()).then(|| {
+                Error::new(
+                    ErrorKind::Unavailable,
+                    model.name(),
+                    "its worker is being restarted, or says that it is not ready",
+                )
+            })
         };
         self.search(&mut Vec::new(), &is_down)?.map_or(Ok(()), Err)
     }

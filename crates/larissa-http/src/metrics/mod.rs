@@ -1,3 +1,4 @@
+mod custom;
 mod exposition;
 mod gpus;
 mod host;
@@ -72,6 +73,7 @@ impl MetricsService {
         if !self.quantiles.is_empty() {
             samples.latency_summaries(&mut out, &self.quantiles);
         }
+        custom::write(&mut out, &self.engine.custom_metrics());
         self.host.iter().for_each(|host| host.write(&mut out));
         self.gpus.iter().for_each(|monitor| gpus::write(&mut out, &monitor.read()));
         out.into_text()

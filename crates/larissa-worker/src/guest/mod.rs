@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use larissa_backend::{Backend, BackendError, Batch, InstanceContext, LoadContext, Model, catch_panic};
 
 use self::calls::Switchboard;
-use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, PROTOCOL, Run, Started};
+use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, Run, Started};
 
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
@@ -74,7 +74,7 @@ fn obey(
     threads: &mut Vec<JoinHandle<io::Result<()>>>,
 ) -> io::Result<std::convert::Infallible> {
     control.hear::<Hello>()?;
-    control.say(&Hello { larissa_worker_protocol: PROTOCOL })?;
+    control.say(&Hello::OURS)?;
     let switchboard = Arc::new(Switchboard::default());
     loop {
         let (message, backend, weights) = (control.hear::<Control>()?, Arc::clone(backend), Arc::clone(weights));
@@ -92,6 +92,7 @@ fn obey(
                 let (socket, switchboard) = (control.take_descriptor()?, Arc::clone(&switchboard));
                 Box::new(move || run_instance(socket, &weights, &InstanceContext::new(*config, index), &switchboard))
             }
+            Control::OpenLine => continue,
             Control::Cancel(call) => {
                 switchboard.cancel(call);
                 continue;
@@ -112,7 +113,7 @@ fn answer<T>(call: impl FnOnce() -> Result<T, BackendError>) -> Answer<T> {
 
 fn load_model(backend: &dyn Backend, context: &LoadContext, weights: &Weights) -> Result<Loaded, BackendError> {
     let model = backend.load(context)?;
-    let loaded = Loaded::new(model.signature(), context.honoured_fields());
+    let loaded = Loaded::new(&*model, context.honoured_fields());
     weights.set(model).map_or(Err(BackendError::internal("a worker serves one model")), |()| Ok(loaded))
 }
 

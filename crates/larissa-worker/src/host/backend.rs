@@ -3,11 +3,13 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use larissa_backend::config::ModelConfig;
 use larissa_backend::{Backend, BackendError, Instance, InstanceContext, LoadContext, Model, Signature};
 
+use super::line::Client;
 use super::process::{Launcher, Process};
 use super::supervisor::Supervisor;
-use crate::wire::Control;
+use crate::wire::{Control, Loaded};
 
 /// A backend that runs in other processes: one for each model on each device.
 ///
@@ -37,7 +39,13 @@ impl WorkerBackend {
         name: impl Into<String>,
         command: impl Fn() -> Result<Command, BackendError> + Send + Sync + 'static,
     ) -> Self {
-        let launcher = Launcher { name: name.into(), command: Arc::new(command), timeout: Self::DEFAULT_TIMEOUT };
+        let launcher = Launcher {
+            name: name.into(),
+            command: Arc::new(command),
+            timeout: Self::DEFAULT_TIMEOUT,
+            exit_grace: Duration::from_secs(5),
+            logs_output: false,
+        };
         Self { launcher, twin: None, gpus: OnceLock::new() }
     }
 
@@ -51,6 +59,18 @@ impl WorkerBackend {
     /// How long a batch may run before its worker counts as hung, and is killed. A load gets at least the default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.launcher.timeout = timeout.max(Duration::from_millis(1));
+        self
+    }
+
+    /// How long a worker gets to drop its model and exit, before it is killed. 5 seconds by default.
+    pub fn exit_grace(mut self, grace: Duration) -> Self {
+        self.launcher.exit_grace = grace;
+        self
+    }
+
+    /// Whether what a worker prints is logged under its model's name. By default it goes to standard error as it is.
+    pub fn log_output(mut self, on: bool) -> Self {
+        self.launcher.logs_output = on;
         self
     }
 }
@@ -81,7 +101,7 @@ impl Backend for WorkerBackend {
         if let Some(known) = self.gpus.get() {
             return known.clone();
         }
-        let process = Process::spawn(&self.launcher)?;
+        let process = Process::spawn(&self.launcher, Client { model: String::new(), host: None })?;
         let answer = process.greet().and_then(|()| process.ask(&Control::CountGpus));
         process.kill();
         let ending = process.reap();
@@ -92,25 +112,29 @@ impl Backend for WorkerBackend {
     fn load(&self, context: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
         let (supervisor, loaded) = Supervisor::start(self.launcher.clone(), context)?;
         loaded.honoured.iter().for_each(|field| context.honour(field));
-        Ok(Box::new(RemoteModel { supervisor: Arc::new(supervisor), signature: loaded.signature() }))
+        Ok(Box::new(RemoteModel { supervisor: Arc::new(supervisor), loaded }))
     }
 }
 
 struct RemoteModel {
     supervisor: Arc<Supervisor>,
-    signature: Option<Signature>,
+    loaded: Arc<Loaded>,
 }
 
 impl Model for RemoteModel {
     fn signature(&self) -> Option<Signature> {
-        self.signature.clone()
+        self.loaded.signature()
+    }
+
+    fn completed_config(&self) -> Option<ModelConfig> {
+        self.loaded.config.clone()
     }
 
     fn is_ready(&self) -> bool {
         self.supervisor.is_up()
     }
 
-    fn restarts(&self) -> u64 {
+    fn restarts(&self, _: usize) -> u64 {
         self.supervisor.deaths()
     }
 

@@ -3,6 +3,8 @@
 mod backend;
 mod calls;
 mod instance;
+mod line;
+mod output;
 mod process;
 mod supervisor;
 

@@ -13,7 +13,8 @@ use larissa_backend::{BackendError, InstanceContext};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use serde::de::DeserializeOwned;
 
-use super::WorkerBackend;
+use super::line::{self, Client, Health};
+use super::{WorkerBackend, output};
 use crate::lock;
 use crate::wire::{Answer, Channel, Control, Hello, Link, PROTOCOL, Started};
 
@@ -25,9 +26,13 @@ pub(super) struct Launcher {
     pub(super) name: String,
     pub(super) command: Arc<dyn Fn() -> Result<Command, BackendError> + Send + Sync>,
     pub(super) timeout: Duration,
+    pub(super) exit_grace: Duration,
+    pub(super) logs_output: bool,
 }
 
 pub(super) struct Process {
+    client: Client,
+    pub(super) health: Health,
     name: String,
     pub(super) timeout: Duration,
     pid: Pid,
@@ -42,19 +47,29 @@ pub(super) struct Process {
 
 impl Process {
     /// On Linux the worker is killed when the calling thread ends, so that thread must be the one to reap it.
-    pub(super) fn spawn(launcher: &Launcher) -> Result<Self, BackendError> {
+    pub(super) fn spawn(launcher: &Launcher, client: Client) -> Result<Self, BackendError> {
         let mut command = (launcher.command)()?;
-        Self::spawn_command(launcher, &mut command).map_err(|error| {
+        Self::spawn_command(launcher, client, &mut command).map_err(|error| {
             BackendError::internal(format_args!("cannot start {}: {error}", command.get_program().display()))
         })
     }
 
-    fn spawn_command(launcher: &Launcher, command: &mut Command) -> io::Result<Self> {
+    fn spawn_command(launcher: &Launcher, client: Client, command: &mut Command) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let closer = ours.try_clone()?;
+        match launcher.logs_output {
+            // Libraries print progress and notices to standard error, so that is not taken for a fault.
+            true => {
+                let pipe = output::to_log(&client.model)?;
+                command.stdout(pipe.try_clone()?).stderr(pipe)
+            }
+            false => command.stdout(io::stderr()),
+        };
         // In a group of its own, it does not get the terminal's Ctrl-C, and its children can be killed with it.
-        let child = command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()).process_group(0).spawn()?;
+        let child = command.stdin(OwnedFd::from(theirs)).process_group(0).spawn()?;
         Ok(Self {
+            client,
+            health: Health::default(),
             name: launcher.name.clone(),
             timeout: launcher.timeout,
             pid: Pid::from_child(&child),
@@ -68,11 +83,16 @@ impl Process {
     pub(super) fn greet(&self) -> io::Result<()> {
         let mut control = lock(&self.control);
         control.socket().set_read_timeout(Some(GREETING_TIMEOUT))?;
-        control.say(&Hello { larissa_worker_protocol: PROTOCOL })?;
-        let theirs = control.hear::<Hello>()?.larissa_worker_protocol;
+        control.say(&Hello::OURS)?;
+        let Hello { larissa_worker_protocol: theirs, wants_line } = control.hear()?;
         if theirs != PROTOCOL {
             let message = format!("it speaks worker protocol {theirs}, and this server speaks {PROTOCOL}; rebuild it");
             return Err(io::Error::new(ErrorKind::InvalidData, message));
+        }
+        if wants_line {
+            let (ours, theirs) = UnixStream::pair()?;
+            control.send(&Control::OpenLine, &[], Some(theirs.as_fd()))?;
+            line::serve(Link::new(ours)?, self.client.clone(), self.health.clone())?;
         }
         control.socket().set_read_timeout(Some(self.patience()))
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use larissa_backend::{BackendError, ErrorKind, LoadContext};
 
+use super::line::Client;
 use super::process::{Launcher, Process};
 use crate::lock;
 use crate::wire::{Control, Loaded};
@@ -16,13 +17,11 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
 /// A worker that lived this long was healthy, and the next starts with no delay.
 const HEALTHY_LIFE: Duration = Duration::from_secs(10);
 
-/// How long a worker gets to drop its model and exit by itself.
-const EXIT_GRACE: Duration = Duration::from_secs(5);
-
 /// Dropping it ends the worker.
 pub(super) struct Supervisor {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
+    exit_grace: Duration,
 }
 
 struct Shared {
@@ -50,20 +49,22 @@ impl Supervisor {
     pub(super) fn start(launcher: Launcher, context: &LoadContext) -> Result<(Self, Arc<Loaded>), BackendError> {
         let state = Mutex::new(State { phase: Phase::Starting, process: None, stopping: false, deaths: 0 });
         let shared = Arc::new(Shared { state, changed: Condvar::new() });
+        let exit_grace = launcher.exit_grace;
         let keeper = Keeper {
             shared: Arc::clone(&shared),
             launcher,
-            model: context.config().name.clone(),
+            client: Client { model: context.config().name.clone(), host: context.host() },
             load: Control::Load(Box::new(context.into())),
         };
         let (report, first) = mpsc::channel();
         let thread = std::thread::Builder::new().name("supervisor".into()).spawn(move || keeper.run(&report));
-        let supervisor = Self { shared, thread: Some(thread.map_err(BackendError::internal)?) };
+        let supervisor = Self { shared, exit_grace, thread: Some(thread.map_err(BackendError::internal)?) };
         Ok((supervisor, first.recv().map_err(BackendError::internal)??))
     }
 
     pub(super) fn is_up(&self) -> bool {
-        matches!(lock(&self.shared.state).phase, Phase::Up)
+        let state = lock(&self.shared.state);
+        matches!(state.phase, Phase::Up) && state.process.as_ref().is_some_and(|process| process.health.is_good())
     }
 
     pub(super) fn deaths(&self) -> u64 {
@@ -90,7 +91,7 @@ impl Drop for Supervisor {
         state.process.iter().for_each(|process| process.hang_up());
         self.shared.changed.notify_all();
         self.shared
-            .wait(state, EXIT_GRACE, |state| state.process.is_none())
+            .wait(state, self.exit_grace, |state| state.process.is_none())
             .process
             .iter()
             .for_each(|process| process.kill());
@@ -118,13 +119,13 @@ impl Shared {
 struct Keeper {
     shared: Arc<Shared>,
     launcher: Launcher,
-    model: String,
+    client: Client,
     load: Control,
 }
 
 impl Keeper {
     fn run(&self, report: &mpsc::Sender<Result<Arc<Loaded>, BackendError>>) {
-        let Self { shared, model, launcher: Launcher { name, .. }, .. } = self;
+        let Self { shared, client: Client { model, .. }, launcher: Launcher { name, .. }, .. } = self;
         let (mut process, original) = match self.launch(None) {
             Ok((process, loaded)) => (process, Arc::new(loaded)),
             Err(error) => return drop(report.send(Err(error))),
@@ -159,7 +160,7 @@ impl Keeper {
     }
 
     fn launch(&self, original: Option<&Loaded>) -> Result<(Arc<Process>, Loaded), BackendError> {
-        let process = Arc::new(Process::spawn(&self.launcher)?);
+        let process = Arc::new(Process::spawn(&self.launcher, self.client.clone())?);
         self.shared.update(|state| {
             (state.phase, state.process) = (Phase::Starting, Some(Arc::clone(&process)));
             if state.stopping {
@@ -183,7 +184,8 @@ impl Keeper {
     /// Waits for a process to end. The model stops being ready before any caller hears how.
     fn bury(&self, process: &Process) -> String {
         let ending = process.reap();
-        self.shared.update(|state| (state.phase, state.process, state.deaths) = (Phase::Starting, None, state.deaths + 1));
+        self.shared
+            .update(|state| (state.phase, state.process, state.deaths) = (Phase::Starting, None, state.deaths + 1));
         process.ending.get_or_init(|| ending).clone()
     }
 }

@@ -1,17 +1,23 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use larissa_backend::config::{ModelConfig, Problem};
 use larissa_backend::tensor::DataType;
-use larissa_backend::{BackendError, Device, ErrorKind, LoadContext, Need, Signature, TensorSpec};
+use larissa_backend::{BackendError, Device, ErrorKind, LoadContext, Model, Need, Signature, TensorSpec};
 use serde::{Deserialize, Serialize};
 
 /// Raised only for a change that an older peer would misread. Both sides ignore fields that they do not know.
 pub(crate) const PROTOCOL: u32 = 1;
 
-/// The first frame in each direction. Its form never changes.
+/// The first frame in each direction. Its first field never changes.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Hello {
     pub(crate) larissa_worker_protocol: u32,
+    #[serde(default)]
+    pub(crate) wants_line: bool,
+}
+
+impl Hello {
+    pub(crate) const OURS: Self = Self { larissa_worker_protocol: PROTOCOL, wants_line: false };
 }
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +25,8 @@ pub(crate) struct Hello {
 pub(crate) enum Control {
     /// Answered with an [`Answer`] of the count.
     CountGpus,
+    /// Comes with the line's socket, before the load, to a worker that wants one. It is not answered.
+    OpenLine,
     /// Answered with an [`Answer`] of [`Loaded`].
     Load(Box<Load>),
     /// Comes with the instance's socket, and is answered on that.
@@ -43,7 +51,12 @@ pub(crate) type Answer<T> = Result<T, Failure>;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Load {
     config: ModelConfig,
+    /// As the config endpoint shows it, for workers that have no schema.
+    triton_config: String,
+    version: String,
     version_folder: PathBuf,
+    model_folder: PathBuf,
+    auto_completes: bool,
     gpu: Option<u32>,
     cpus: usize,
     instances: usize,
@@ -53,6 +66,7 @@ pub(crate) struct Load {
 pub(crate) struct Loaded {
     signature: Option<[Vec<Spec>; 2]>,
     pub(crate) honoured: Vec<String>,
+    pub(crate) config: Option<ModelConfig>,
 }
 
 /// Sent with the inputs, and answered with an [`Answer`] of nothing and the outputs.
@@ -90,10 +104,14 @@ const KINDS: [(ErrorKind, &str); 5] = [
 
 impl From<&LoadContext> for Load {
     fn from(context: &LoadContext) -> Self {
-        let folder = context.version_folder();
+        let absolute = |folder: &Path| std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         Self {
             config: context.config().clone(),
-            version_folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
+            triton_config: serde_json::to_string(&context.config().as_triton_json()).unwrap_or_default(),
+            version: context.version().to_owned(),
+            version_folder: absolute(context.version_folder()),
+            model_folder: absolute(context.model_folder()),
+            auto_completes: context.auto_completes(),
             gpu: if let Device::Cuda(ordinal) = context.device() { Some(ordinal) } else { None },
             cpus: context.cpus(),
             instances: context.instances(),
@@ -105,13 +123,15 @@ impl From<Load> for LoadContext {
     fn from(load: Load) -> Self {
         Self::new(load.config, load.version_folder)
             .with_device(load.gpu.map_or(Device::Cpu, Device::Cuda))
+            .with_version(load.version, load.model_folder)
+            .with_auto_complete(load.auto_completes)
             .with_cpus(load.cpus)
             .with_instances(load.instances)
     }
 }
 
 impl Loaded {
-    pub(crate) fn new(signature: Option<Signature>, honoured: Vec<String>) -> Self {
+    pub(crate) fn new(model: &dyn Model, honoured: Vec<String>) -> Self {
         let spec = |TensorSpec { name, datatype, shape, need, labels, .. }| Spec {
             name,
             datatype,
@@ -123,7 +143,7 @@ impl Loaded {
         let lists = |signature: Signature| {
             [signature.inputs, signature.outputs].map(|list| list.into_iter().map(spec).collect())
         };
-        Self { signature: signature.map(lists), honoured }
+        Self { signature: model.signature().map(lists), honoured, config: model.completed_config() }
     }
 
     pub(crate) fn signature(&self) -> Option<Signature> {

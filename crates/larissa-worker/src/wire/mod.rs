@@ -2,15 +2,18 @@
 //!
 //! The worker's standard input is a Unix socket for control. Each instance gets a socket of its own, passed over that
 //! one. There the server sends a batch and the worker answers it, in turn. An instance that takes calls instead sends
-//! responses at any time, and says when it is free for the next batch.
+//! responses at any time, and says when it is free for the next batch. A worker may also ask for a line, a socket on
+//! which it puts questions to the server.
 
 mod calls;
 mod channel;
+mod line;
 mod link;
 mod messages;
 mod regions;
 
 pub(crate) use calls::*;
 pub(crate) use channel::Channel;
+pub(crate) use line::*;
 pub(crate) use link::{Link, Receiver, Sender, Tensors};
 pub(crate) use messages::*;

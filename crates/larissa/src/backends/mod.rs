@@ -2,6 +2,7 @@
 
 mod built_in;
 mod discovery;
+mod python;
 mod torch;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use larissa_backend_builtin::BuiltinBackend;
 use larissa_worker::WorkerBackend;
 
 pub(crate) use self::built_in::BuiltInFlags;
+pub(crate) use self::python::PythonFlags;
 use crate::install::installer;
 use crate::{logging, terminal};
 
@@ -22,6 +24,7 @@ pub(crate) struct Workers<'a> {
     pub(crate) isolate: &'a [String],
     pub(crate) directories: &'a [PathBuf],
     pub(crate) timeout: Duration,
+    pub(crate) python: &'a PythonFlags,
 }
 
 /// An executable takes the place of the built-in backend of its name.
@@ -47,6 +50,12 @@ pub(crate) fn all(flags: &BuiltInFlags, workers: &Workers<'_>) -> anyhow::Result
     }
     backends.push(boxed(torch::worker(installer(flags.offline), executables.remove(torch::NAME))));
     backends.extend(executables.into_iter().map(|(name, program)| boxed(WorkerBackend::new(name, program))));
+    // They come last, since a model.py beside another kind of model is often only the script that made it.
+    for python in workers.python.backends(workers.directories, workers.timeout, flags.offline) {
+        if backends.iter().all(|earlier| earlier.name() != python.name()) {
+            backends.push(Box::new(python));
+        }
+    }
     Ok(backends)
 }
 

@@ -6,7 +6,7 @@ use larissa_worker::WorkerBackend;
 
 use super::Switch;
 use super::extensions::EngineFlags;
-use crate::backends::{self, BuiltInFlags, Workers};
+use crate::backends::{self, BuiltInFlags, PythonFlags, Workers};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Backends")]
@@ -18,7 +18,7 @@ pub(crate) struct BackendFlags {
     #[arg(long, value_name = "BACKEND,...", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     #[arg(value_delimiter = ',', value_parser = ["all", "onnxruntime", "candle", "pytorch"])]
     isolate: Vec<String>,
-    /// Look here for executables named larissa-backend-NAME, as well as beside this one; may repeat
+    /// Look here for executables named larissa-backend-NAME, as well as beside this one, and for NAME/model.py; may repeat
     #[arg(long, value_name = "FOLDER", value_delimiter = '\n')]
     backend_directory: Vec<PathBuf>,
     /// Kill and restart a worker process whose batch runs longer than this
@@ -36,6 +36,8 @@ pub(crate) struct BackendFlags {
     max_queue_size: Option<u32>,
     #[command(flatten)]
     built_in: BuiltInFlags,
+    #[command(flatten)]
+    python: PythonFlags,
     #[command(flatten)]
     extensions: EngineFlags,
 }
@@ -57,7 +59,8 @@ impl BackendFlags {
             engine = engine.default_max_batch_size(rows);
         }
         let timeout = Duration::from_secs(self.worker_timeout_secs.into());
-        let workers = Workers { isolate: &self.isolate, directories: &self.backend_directory, timeout };
+        let workers =
+            Workers { isolate: &self.isolate, directories: &self.backend_directory, timeout, python: &self.python };
         Ok(backends::all(&self.built_in, &workers)?.into_iter().fold(engine, EngineBuilder::boxed_backend))
     }
 }

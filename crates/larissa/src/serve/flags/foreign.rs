@@ -66,7 +66,6 @@ const FOREIGN: &[(Verdict, &str, &[&str])] = &[
     ),
     (Verdict::Warn, "the only cache is built in", &["cache-directory"]),
     (Verdict::Warn, "repository agents are not supported", &["repoagent-directory"]),
-    (Verdict::Warn, "no backend here reads headers", &["http-header-forward-pattern", "grpc-header-forward-pattern"]),
     (Verdict::Warn, "model names must be unique", &["model-namespacing?"]),
     (Verdict::Warn, "use taskset or numactl", &["host-policy"]),
 ];

@@ -22,7 +22,7 @@ pub(crate) struct ModelFlags {
     /// What makes models load and unload after start-up
     #[arg(long, value_name = "MODE", default_value = "none", ignore_case = true)]
     model_control_mode: Mode,
-    /// The pause between looks at the repository, in the modes poll and on-demand [default: 15]
+    /// The pause between looks at the repository, in the modes poll and on-demand [default: 15, or less to poll local folders]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     repository_poll_secs: Option<Duration>,
     /// How much the models may take in the mode on-demand, such as 4GiB [default: half of the memory]

@@ -4,6 +4,7 @@ use std::time::Duration;
 use anyhow::Context;
 use larissa_api::{Api, DEFAULT_MAX_INPUT_BYTES, Restrictions};
 use larissa_server::{Endpoint, GrpcService, HttpService, ServerBuilder};
+use regex::{Regex, RegexBuilder};
 
 use super::Switch;
 use crate::cli::Persona;
@@ -33,6 +34,9 @@ pub(crate) struct NetworkFlags {
     /// Require a header for some of: health, metadata, inference, model-config, statistics; may repeat
     #[arg(long, value_name = "API,...:HEADER=VALUE", value_delimiter = '\n')]
     http_restricted_api: Vec<String>,
+    /// Give models the headers whose names match, as parameters
+    #[arg(long, value_name = "REGEX", value_parser = header_pattern)]
+    http_header_forward_pattern: Option<Regex>,
     /// Threads for HTTP and gRPC together, up to one for each processor [default: 8]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) http_thread_count: Option<u16>,
@@ -55,6 +59,9 @@ pub(crate) struct NetworkFlags {
     /// As --http-restricted-api; callers send triton-grpc-protocol-HEADER
     #[arg(long, value_name = "API,...:HEADER=VALUE", value_delimiter = '\n')]
     grpc_restricted_protocol: Vec<String>,
+    /// Give models the metadata whose names match, as parameters
+    #[arg(long, value_name = "REGEX", value_parser = header_pattern)]
+    grpc_header_forward_pattern: Option<Regex>,
     /// Compress responses; the three levels are alike
     #[arg(long, value_name = "LEVEL", default_value = "none", value_parser = ["none", "low", "medium", "high"], ignore_case = true)]
     grpc_infer_response_compression_level: String,
@@ -82,14 +89,15 @@ impl NetworkFlags {
         anyhow::ensure!(self.allow_http.0 || self.allow_grpc.0, "--allow-http and --allow-grpc cannot both be false");
         if self.allow_http.0 {
             let restrictions = restrictions(&self.http_restricted_api, "").context("--http-restricted-api")?;
-            let service =
-                HttpService::new(api.clone()).restrictions(restrictions).max_input_bytes(self.http_max_input_size);
+            let service = HttpService::new(forwarding(api, &self.http_header_forward_pattern))
+                .restrictions(restrictions)
+                .max_input_bytes(self.http_max_input_size);
             let endpoint = endpoint(self.host_for(&self.http_address, persona), self.http_port)?;
             server = server.http(endpoint.reuse_port(self.reuse_http_port.0), service);
         }
         if self.allow_grpc.0 {
             let restrictions = restrictions(&self.grpc_restricted_protocol, "triton-grpc-protocol-");
-            let service = GrpcService::new(api.clone())
+            let service = GrpcService::new(forwarding(api, &self.grpc_header_forward_pattern))
                 .restrictions(restrictions.context("--grpc-restricted-protocol")?)
                 .max_input_bytes(self.grpc_max_input_size)
                 .compress_responses(!self.grpc_infer_response_compression_level.eq_ignore_ascii_case("none"));
@@ -142,4 +150,14 @@ fn restrictions(rules: &[String], header_prefix: &str) -> anyhow::Result<Restric
         }
     }
     Ok(restrictions)
+}
+
+fn header_pattern(text: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(text).case_insensitive(true).build()
+}
+
+/// As in Triton, an empty pattern forwards nothing.
+fn forwarding(api: &Api, pattern: &Option<Regex>) -> Api {
+    let pattern = pattern.clone().filter(|pattern| !pattern.as_str().is_empty());
+    pattern.into_iter().fold(api.clone(), |api, pattern| api.forward_headers(move |name| pattern.is_match(name)))
 }

@@ -1,0 +1,35 @@
+"""Starts a worker. The package comes in a variable, so that nothing has to be installed or written to disk."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import json
+import os
+import sys
+from types import ModuleType
+
+PACKAGE = "triton_python_backend_utils"
+
+
+class Importer:
+    def __init__(self, sources: dict[str, str]) -> None:
+        self.sources = {f"{PACKAGE}.{name}".removesuffix(".__init__"): text for name, text in sources.items()}
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.sources:
+            return None
+        return importlib.machinery.ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+
+    def create_module(self, _: object) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__ = f"<larissa>/{module.__name__}.py"
+        exec(compile(self.sources[module.__name__], module.__file__, "exec", dont_inherit=True), vars(module))
+
+
+# The server's working directory is no place to import from.
+sys.path[:] = filter(None, sys.path)
+sys.meta_path.insert(0, Importer(json.loads(os.environ.pop("LARISSA_WORKER_PACKAGE"))))  # type: ignore[arg-type]
+importlib.import_module(f"{PACKAGE}._worker").main(json.loads(os.environ.pop("LARISSA_WORKER_SETTINGS")))

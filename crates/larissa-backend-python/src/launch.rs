@@ -1,0 +1,101 @@
+//! The command that starts a worker.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use larissa_backend::config::InstanceKind;
+use larissa_backend::{Device, LoadContext};
+use larissa_worker::WorkerBackend;
+use serde_json::json;
+
+use crate::PythonBackend;
+use crate::backend::absolute;
+use crate::environment::Environment;
+
+const BOOT: &str = include_str!("../python/boot.py");
+
+/// `finalize` may have files to write.
+const EXIT_GRACE: Duration = Duration::from_secs(30);
+
+const DEBUGGING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+macro_rules! modules {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../python/triton_python_backend_utils/", $name, ".py")))),*]
+    };
+}
+
+static PACKAGE: LazyLock<String> = LazyLock::new(|| {
+    let modules = modules!(
+        "__init__",
+        "_calls",
+        "_chores",
+        "_config",
+        "_debug",
+        "_dlpack",
+        "_errors",
+        "_host",
+        "_line",
+        "_metrics",
+        "_model",
+        "_request",
+        "_response",
+        "_tensor",
+        "_types",
+        "_wire",
+        "_worker"
+    );
+    json!(BTreeMap::from(modules)).to_string()
+});
+
+pub(crate) struct Launch<'a> {
+    pub(crate) backend: &'a PythonBackend,
+    pub(crate) environment: Environment,
+    pub(crate) file: PathBuf,
+}
+
+impl Launch<'_> {
+    /// With no `instance`, it only completes the config.
+    pub(crate) fn worker(&self, context: &LoadContext, instance: Option<usize>) -> WorkerBackend {
+        let (Self { backend, environment, file }, config) = (self, context.config());
+        let places_itself = config.instance_group.iter().any(|group| group.kind == InstanceKind::Model);
+        let (kind, device) = match context.device() {
+            Device::Cuda(ordinal) => ("GPU", ordinal),
+            _ => (if places_itself { "MODEL" } else { "CPU" }, 0),
+        };
+        let settings = json!({
+            "file": file.to_string_lossy(),
+            "only_completes": instance.is_none(),
+            "debug": backend.stops_at_breakpoints,
+            "how_to_install": environment.how_to_install,
+            "arguments": {
+                "model_name": config.name,
+                "model_version": context.version(),
+                "model_repository": absolute(context.model_folder()).to_string_lossy(),
+                "model_instance_name": format!("{}_{device}_{}", config.name, instance.unwrap_or(0)),
+                "model_instance_kind": kind,
+                "model_instance_device_id": device.to_string(),
+            },
+        });
+        let interpreter = environment.interpreter.clone();
+        let command = move || {
+            let mut command = interpreter.command();
+            // No bytecode is written into the repository, and prints come at once.
+            command.args(["-B", "-u", "-c", BOOT]).env("PYTHONIOENCODING", "utf-8:backslashreplace");
+            command.env("LARISSA_WORKER_PACKAGE", &*PACKAGE).env("LARISSA_WORKER_SETTINGS", settings.to_string());
+            Ok(command)
+        };
+        let timeout = if backend.stops_at_breakpoints { DEBUGGING_TIMEOUT } else { backend.timeout };
+        WorkerBackend::with_command(&backend.name, command).timeout(timeout).exit_grace(EXIT_GRACE).log_output(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_package_fits_in_the_128_kib_that_linux_allows_a_variable() {
+        assert!(super::PACKAGE.len() < 127 << 10);
+    }
+}

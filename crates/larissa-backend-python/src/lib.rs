@@ -1,0 +1,22 @@
+//! Serves Triton's Python models, each instance in a process of its own.
+//!
+//! It needs CPython 3.9 or later with NumPy. Nothing is compiled or installed: the `triton_python_backend_utils` that
+//! models import is inside this crate.
+//!
+//! ```
+//! use larissa_backend_python::PythonBackend;
+//!
+//! let backend = PythonBackend::new().interpreter("/opt/venv/bin/python");
+//! # assert_eq!(larissa_backend::Backend::name(&backend), "python");
+//! ```
+
+mod archive;
+mod backend;
+mod cache;
+mod environment;
+mod interpreter;
+mod launch;
+mod model;
+mod requirements;
+
+pub use backend::PythonBackend;
