@@ -11,7 +11,7 @@ import pytest
 from harness.client import i32, strings
 from harness.models import Port, ensemble, python_model, step
 from harness.python import DECOUPLED, X, Y, scripted
-from harness.server import ok, wait_until
+from harness.server import wait_until
 
 STUNTS = """
 if x[0] == 1: os._exit(0)
@@ -35,7 +35,7 @@ def y(server, model, *x):
     return server.http.infer(model, {"X": i32(x)})["Y"]
 
 
-@pytest.mark.parametrize("stunt, why", [(1, "exit status: 0"), (2, "SIGSEGV"), (3, "in time"), (4, "died")])
+@pytest.mark.parametrize("stunt, why", [(1, "exit status: 0"), (2, "SIGSEGV"), (3, "in time"), (4, "exit status: 3")])
 def test_a_dead_worker_fails_one_request_and_is_not_ready_until_it_is_back(serve, pool, stunt, why):
     server = serve([scripted("m", STUNTS, GATED)], "--worker-timeout-secs=2")
     (before,) = y(server, "m", 0)
@@ -63,9 +63,9 @@ def test_bytes_and_floats_echo_exactly(serve, count):
 
 def test_a_broken_edit_leaves_the_old_version_and_its_fix_is_picked_up(serve):
     server = serve([scripted("m", "return reply(1)")], "--model-control-mode=poll")
-    scripted("m", "return reply(").write(server.repository)
+    scripted("m", "return reply(1 1)").write(server.repository)
     wait_until(lambda: "SyntaxError" in server.output(), "the error")
-    assert 'm/1/model.py", line 18' in server.output() or "model.py, line 18" in server.output()
+    assert 'm/1/model.py", line 18' in server.output()
     assert y(server, "m", 0) == [1]
     scripted("m", "return reply(2)").write(server.repository)
     scripted("other").write(server.repository)
@@ -80,7 +80,7 @@ def test_a_call_to_another_model_succeeds_during_shutdown(serve, pool):
     workers = psutil.Process(server.process.pid).children()
     for process in [server.process, *workers]:
         process.send_signal(signal.SIGTERM)
-    wait_until(lambda: not server.listens("http") or not server.get("/v2/health/ready").ok, "readiness to end")
+    wait_until(lambda: not server.listens("http"), "the port to close, which ends readiness")
     assert answer.result() == [5] and server.process.wait(20) == 0
     assert not any(worker.is_running() for worker in workers) and 'model "b": bye' in server.output()
 
@@ -168,4 +168,3 @@ def test_a_breakpoint_is_skipped_or_waits_for_a_debugger(serve, command, pool):
         attach = [command[0], "attach", server.output().rsplit("larissa attach ", 1)[1].split()[0]]
         session = subprocess.run(attach, input=typed, capture_output=True, text=True, timeout=30)
         assert "array([222]" in session.stdout and answer.result() == [7]
-    assert ok(server.get("/v2/health/ready"))

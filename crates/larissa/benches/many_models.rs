@@ -46,7 +46,8 @@ fn measure(repository: &Path, mode: &str) -> Result<()> {
         std::thread::sleep(Duration::from_secs(1));
         let before = processor_times(server.id())?;
         std::thread::sleep(IDLE);
-        let since = |(thread, time): (_, Duration)| time.saturating_sub(before.get(&thread).copied().unwrap_or_default());
+        let since =
+            |(thread, time): (_, Duration)| time.saturating_sub(before.get(&thread).copied().unwrap_or_default());
         let spent: Duration = processor_times(server.id())?.into_iter().map(since).sum();
         Ok((spent, status(server.id(), "VmRSS")?, status(server.id(), "Threads")?))
     };

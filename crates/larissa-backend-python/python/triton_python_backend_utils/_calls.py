@@ -146,7 +146,7 @@ class Instance:
         try:
             responses = self._runner.execute(list(requests), lambda error: self._fail_late(calls, requests, error))
             returned = [(call, *call.answer(it, False)) for call, it in zip(calls, responses) if it is not None]
-        except Exception as error:
+        except BaseException as error:
             self._fail(calls, error)
             returned = []
         for call, answer, own_outputs in returned:
@@ -157,14 +157,14 @@ class Instance:
 
     def _fail(self, calls: list[_Call], error: BaseException) -> None:
         Logger.log_error(_errors.report(error))
+        if isinstance(error, SystemExit):
+            os._exit(error.code if isinstance(error.code, int) else 1)
         response = InferenceResponse(error=TritonError(_errors.summary(error)))
         for call in calls:
             self.deliver(call, response, True)
 
     def _fail_late(self, calls: list[_Call], _held: list[InferenceRequest], error: BaseException) -> None:
         """The requests are held until now, so that they do not count as dropped first."""
-        if isinstance(error, SystemExit):
-            os._exit(error.code if isinstance(error.code, int) else 1)
         self._fail(calls, error)
 
 

@@ -58,9 +58,9 @@ class Runner:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._loop_lock = threading.Lock()
         self._model = model_class()
-        if not hasattr(self._model, "execute"):
-            raise TritonModelException("TritonPythonModel has no method execute")
         self.call("initialize", {**arguments, "model_config": json.dumps(config)})
+        if not self.has("execute"):
+            raise TritonModelException("TritonPythonModel has no method execute")
 
     def has(self, method: str) -> bool:
         return hasattr(self._model, method)
