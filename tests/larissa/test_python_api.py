@@ -59,7 +59,32 @@ for number, flags in enumerate([1, 0, 2]):
     response = call("counter", x[number : number + 1], correlation_id="mine", flags=flags).exec()
 return response
 """
+SPAWNER = """
+import multiprocessing
+from .tasks import double, ask
+with multiprocessing.get_context("spawn").Pool(1) as spawned, multiprocessing.get_context("fork").Pool(1) as forked:
+    return reply([*spawned.map(double, x), *forked.map(ask, x), pb.is_model_ready("plus")])
+"""
+TASKS = """
+import triton_python_backend_utils as pb
+def double(x): return pb.Tensor("x", x).as_numpy() * 2
+def ask(x):
+    try: pb.is_model_ready("plus")
+    except pb.TritonModelException: return -1
+"""
+CROWD = """
+async def execute(self, requests):
+    import resource
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    responses = await asyncio.gather(*(call("plus", np.full(5000, n, np.int32)).async_exec() for n in range(400)))
+    return [reply([response.output_tensors()[0].as_numpy()[-1] for response in responses])]
+"""
 MODELS = [
+    scripted("spawner", SPAWNER).with_files({"1/tasks.py": TASKS}),
+    scripted("crowd", methods=CROWD),
+    scripted("hundred", "for n in range(100): request.get_response_sender().send(reply(n))", config=DECOUPLED),
+    scripted("zipper", "return reply(len(list(zip(*[call('hundred', x).exec(True) for _ in 'ab']))))"),
+    scripted("reuser", "a = np.array([b'1'], object); t = pb.Tensor('t', a); a[0] = 2; return reply(t.as_numpy())"),
     offset("plus", {1: 1}),
     scripted("async_stream", methods=ASYNC_STREAM, config=DECOUPLED),
     scripted("endless", ENDLESS, GAUGE, DECOUPLED),
@@ -90,12 +115,28 @@ def test_a_decoupled_coroutine_lets_the_next_request_in_and_fails_after_its_resp
         assert first["Y"] == x + 1 and "KeyError: 'late'" in last["error"]
 
 
-@pytest.mark.parametrize("size, most", [(1, 132), (300_000, 105)], ids=["cancelled", "dropped"])
+@pytest.mark.parametrize("size, most", [(1, 100 + 4096 + 32), (300_000, 100 + 56 + 4)], ids=["cancelled", "dropped"])
 def test_a_caller_holds_a_stream_back_and_leaving_stops_it(server, size, most):
     before = server.output().count("stopped after")
     assert y(server, "reader", size) == [99]
     wait_until(lambda: server.output().count("stopped after") > before, "the model to stop")
     assert 100 <= server.metric("sent") <= most + 2
+
+
+def test_a_model_may_have_child_processes(server):
+    assert y(server, "spawner", 4) == [8, -1, 1]
+
+
+def test_hundreds_of_large_calls_need_few_descriptors(server):
+    assert y(server, "crowd", 0) == list(range(1, 401))
+
+
+def test_two_streams_from_one_instance_can_be_read_in_step(server):
+    assert y(server, "zipper", 0) == [101]
+
+
+def test_text_is_taken_when_its_tensor_is_made(server):
+    assert y(server, "reuser", 0) == [1]
 
 
 def test_a_dropped_sender_ends_its_stream(server):

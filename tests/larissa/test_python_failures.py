@@ -128,6 +128,17 @@ def test_a_chain_that_comes_back_to_a_model_is_an_error(launch):
         y(server, "loader", 1)
 
 
+def test_an_instance_that_cannot_restart_leaves_the_requests_to_the_others(launch):
+    methods = "def initialize(self, args): assert not os.path.exists(args['model_repository'] + '/broken')"
+    model = scripted("m", STUNTS, methods)
+    server = launch([model.with_config(model.config.replace("kind:", "count: 2 kind:"))])
+    (server.repository / "m/broken").touch()
+    with server.http.fails("INTERNAL", "died"):
+        y(server, "m", 1)
+    wait_until(lambda: "a restart failed" in server.output(), "the restart")
+    assert len({y(server, "m", 0)[0] for _ in range(20)}) == 1 and server.ready("m")
+
+
 def test_is_ready_decides_readiness(launch):
     methods = """
     def is_ready(self):

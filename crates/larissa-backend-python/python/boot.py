@@ -31,5 +31,5 @@ class Importer:
 
 # The server's working directory is no place to import from.
 sys.path[:] = filter(None, sys.path)
-sys.meta_path.insert(0, Importer(json.loads(os.environ.pop("LARISSA_WORKER_PACKAGE"))))  # type: ignore[arg-type]
+sys.meta_path.insert(0, Importer(json.loads(os.environ.pop("LARISSA_WORKER_PACKAGE"))))
 importlib.import_module(f"{PACKAGE}._worker").main(json.loads(os.environ.pop("LARISSA_WORKER_SETTINGS")))

@@ -1,18 +1,18 @@
 //! The command that starts a worker.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use larissa_backend::config::InstanceKind;
-use larissa_backend::{Device, LoadContext};
+use larissa_backend::{BackendError, Device, LoadContext};
 use larissa_worker::WorkerBackend;
 use serde_json::json;
 
-use crate::PythonBackend;
 use crate::backend::absolute;
 use crate::environment::Environment;
+use crate::{PythonBackend, cache};
 
 const BOOT: &str = include_str!("../python/boot.py");
 
@@ -27,28 +27,38 @@ macro_rules! modules {
     };
 }
 
-static PACKAGE: LazyLock<String> = LazyLock::new(|| {
-    let modules = modules!(
-        "__init__",
-        "_calls",
-        "_chores",
-        "_config",
-        "_debug",
-        "_dlpack",
-        "_errors",
-        "_host",
-        "_line",
-        "_metrics",
-        "_model",
-        "_request",
-        "_response",
-        "_tensor",
-        "_types",
-        "_wire",
-        "_worker"
-    );
-    json!(BTreeMap::from(modules)).to_string()
-});
+const MODULES: [(&str, &str); 17] = modules!(
+    "__init__",
+    "_calls",
+    "_chores",
+    "_config",
+    "_debug",
+    "_dlpack",
+    "_errors",
+    "_host",
+    "_line",
+    "_metrics",
+    "_model",
+    "_request",
+    "_response",
+    "_tensor",
+    "_types",
+    "_wire",
+    "_worker"
+);
+
+static PACKAGE: LazyLock<String> = LazyLock::new(|| json!(BTreeMap::from(MODULES)).to_string());
+
+/// A worker does without it, but the processes that its model spawns import the package from here.
+fn package_on_disk(caches: &[PathBuf]) -> Option<PathBuf> {
+    let write = |folder: &Path| {
+        let package = folder.join("triton_python_backend_utils");
+        std::fs::create_dir(&package)?;
+        MODULES.iter().try_for_each(|(name, source)| std::fs::write(package.join(name).with_extension("py"), source))
+    };
+    cache::get(caches, &cache::key(PACKAGE.as_bytes()).ok()?, |folder| write(folder).map_err(BackendError::internal))
+        .ok()
+}
 
 pub(crate) struct Launch<'a> {
     pub(crate) backend: &'a PythonBackend,
@@ -65,9 +75,11 @@ impl Launch<'_> {
             Device::Cuda(ordinal) => ("GPU", ordinal),
             _ => (if places_itself { "MODEL" } else { "CPU" }, 0),
         };
+        let on_disk = package_on_disk(&backend.cache_directories);
         let settings = json!({
             "file": file.to_string_lossy(),
             "only_completes": instance.is_none(),
+            "package_folders": Vec::from_iter(on_disk.as_deref().and_then(Path::to_str)),
             "debug": backend.stops_at_breakpoints,
             "how_to_install": environment.how_to_install,
             "arguments": {

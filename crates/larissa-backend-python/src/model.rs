@@ -53,6 +53,10 @@ impl Model for PythonModel {
         self.workers.iter().any(|worker| worker.is_ready())
     }
 
+    fn is_instance_ready(&self, instance: usize) -> bool {
+        self.worker(instance).is_ready()
+    }
+
     fn restarts(&self, instance: usize) -> u64 {
         self.worker(instance).restarts(instance)
     }

@@ -126,6 +126,12 @@ pub trait Model: Send + Sync + 'static {
         true
     }
 
+    /// Whether this one instance could. While it cannot and the model can, it is given only its own sequences.
+    fn is_instance_ready(&self, instance: usize) -> bool {
+        _ = instance;
+        true
+    }
+
     /// How often an instance has lost what it keeps between batches. Each time ends the sequences that it held.
     fn restarts(&self, instance: usize) -> u64 {
         _ = instance;

@@ -146,6 +146,11 @@ impl<P: Policy> Scheduler<P> {
         self.hurry();
     }
 
+    /// Whether [`close`](Self::close) has been called.
+    pub fn is_closed(&self) -> bool {
+        self.shared.lock().closed
+    }
+
     /// The number of jobs waiting.
     pub fn queued(&self) -> usize {
         self.shared.lock().policy.len()

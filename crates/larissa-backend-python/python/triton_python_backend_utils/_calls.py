@@ -70,7 +70,7 @@ class Instance:
     def __init__(self, runner: Runner, descriptor: int) -> None:
         self._runner, self._link = runner, Link(descriptor)
         self.open: dict[int, _Call] = {}
-        self._changed = threading.Condition(threading.Lock())
+        self._changed = threading.Condition()
         # A cancellation comes on another socket, and may overtake its call.
         self._latest = 0
         self._cancelled_early: set[int] = set()
@@ -106,7 +106,7 @@ class Instance:
         answer, tensors = call.answer(response, more)
         if more and not self._make_room(call, sum(len(data) for _, data in tensors)):
             return
-        if more or self.open.pop(call.number, None):
+        if more or self.open.pop(call.number, None) is not None:
             call.has_sent = True
             self._link.send({"answers": [answer]}, tensors, may_lend=not more)
 
@@ -115,7 +115,7 @@ class Instance:
         asyncio = sys.modules.get("asyncio")
         most, most_bytes = _LOOP_WINDOW if asyncio and asyncio._get_running_loop() else _WINDOW
         with self._changed:
-            unread = call.unread = call.unread or collections.deque()
+            unread = call.unread = collections.deque() if call.unread is None else call.unread
             if call.number not in self.open:
                 return False
             if self._changed.wait_for(

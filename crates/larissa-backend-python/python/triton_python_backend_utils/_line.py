@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import os
 import queue
 import threading
+import traceback
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,12 +21,25 @@ from ._response import InferenceResponse, ResponseIterator
 from ._tensor import Tensor
 from ._wire import Json, Link
 
+# A model may read its streams in any order, so this many responses, or bytes of them, are taken before it asks.
+_READ_AHEAD, _READ_AHEAD_BYTES = 4096, 64 << 20
+
+
+class _Inbox:
+    def __init__(self) -> None:
+        # With whether more follow, the size, and whether the sender has been told that it was read.
+        self.answers: queue.SimpleQueue[tuple[InferenceResponse, bool, int, bool]] = queue.SimpleQueue()
+        # Each is written by one thread.
+        self.bytes_in = self.bytes_out = 0
+
 
 class Line(Host):
     def __init__(self, descriptor: int) -> None:
         super().__init__()
         self._link, self._numbers, self._is_open = Link(descriptor), itertools.count(1), True
-        self._waiting: dict[int, queue.SimpleQueue[tuple[InferenceResponse, bool]]] = {}
+        self._waiting: dict[int, _Inbox] = {}
+        self._is_forked = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "_is_forked", True))
         threading.Thread(target=self._listen, name="line", daemon=True).start()
 
     def call(self, request: InferenceRequest, is_stream: bool) -> ResponseIterator:
@@ -57,6 +73,8 @@ class Line(Host):
         self._ask({"unload": {"model": model, "with_steps": with_steps}})
 
     def log(self, level: LogLevel, message: str) -> None:
+        if self._is_forked:
+            print(message)
         self.tell({"log": {"level": level.name.lower(), "text": message}})
 
     def metric(self, description: Json) -> int:
@@ -76,7 +94,8 @@ class Line(Host):
         self._ask({"health": is_ready})
 
     def tell(self, notice: Any, number: int = 0) -> None:
-        self._link.send((number, notice), [])
+        if not self._is_forked:
+            self._link.send((number, notice), [])
 
     def _ask(self, question: Json, tensors: list[Tensor] | None = None) -> Any:
         response = next(self._start(question, tensors or []))
@@ -85,40 +104,54 @@ class Line(Host):
         return response._parameters.get("value")
 
     def _start(self, question: Json, tensors: list[Tensor]) -> _Responses:
+        if self._is_forked:
+            raise TritonModelException("only the model's own process can call the server, and not a child of it")
         number, encoded = next(self._numbers), _wire.encoded(tensors)
-        answers = self._waiting[number] = queue.SimpleQueue()
+        inbox = self._waiting[number] = _Inbox()
         if not self._is_open:
             raise TritonModelException("the server has gone")
         self._link.send((number, question), encoded)
-        return _Responses(self, number, answers)
+        return _Responses(self, number, inbox)
 
     def _listen(self) -> None:
         try:
             while True:
-                answer, tensors = self._link.receive()
-                number, more = answer["call"], answer["more"]
-                answers = self._waiting[number] if more else self._waiting.pop(number)
-                answers.put((_wire.response(answer, tensors), more))
+                self._take(*self._link.receive())
         except EOFError:
-            pass
-        finally:
             self._is_open = False
-            for answers in list(self._waiting.values()):
-                answers.put(
-                    (InferenceResponse(error=TritonError("the server has gone", TritonError.UNAVAILABLE)), False)
-                )
+            gone = InferenceResponse(error=TritonError("the server has gone", TritonError.UNAVAILABLE))
+            for inbox in list(self._waiting.values()):
+                inbox.answers.put((gone, False, 0, True))
+        except BaseException:
+            # With no line, the worker would look well and answer nothing.
+            traceback.print_exc()
+            os._exit(1)
+
+    def _take(self, answer: Json, tensors: list[Tensor]) -> None:
+        number, more, size = answer["call"], answer["more"], sum(map(_size, tensors))
+        inbox = self._waiting[number] if more else self._waiting.pop(number)
+        inbox.bytes_in += size
+        has_room = inbox.answers.qsize() < _READ_AHEAD and inbox.bytes_in - inbox.bytes_out < _READ_AHEAD_BYTES
+        if more and has_room:
+            _chores.later(functools.partial(self.tell, "read", number))
+        inbox.answers.put((_wire.response(answer, tensors), more, size, has_room))
+
+
+def _size(tensor: Tensor) -> int:
+    return sum(map(len, tensor._array.flat)) if tensor._datatype == "BYTES" else tensor._array.nbytes
 
 
 class _Responses(ResponseIterator):
-    def __init__(self, line: Line, number: int, answers: queue.SimpleQueue[tuple[InferenceResponse, bool]]) -> None:
-        self._line, self._number, self._answers = line, number, answers
+    def __init__(self, line: Line, number: int, inbox: _Inbox) -> None:
+        self._line, self._number, self._inbox = line, number, inbox
         self._has_more, self._is_cancelled = True, False
 
     def __next__(self) -> InferenceResponse:
         if not self._has_more:
             raise StopIteration
-        response, self._has_more = self._answers.get()
-        if self._has_more:
+        response, self._has_more, size, was_told = self._inbox.answers.get()
+        self._inbox.bytes_out += size
+        if self._has_more and not was_told:
             self._line.tell("read", self._number)
         elif self._is_cancelled and response._error:
             response._error = TritonError("the call was cancelled", TritonError.CANCELLED)

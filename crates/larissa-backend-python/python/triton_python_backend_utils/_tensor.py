@@ -10,7 +10,7 @@ from ._types import NAMES, NUMBERS, NUMPY, Array, deserialize_bytes_tensor, name
 
 
 class Tensor:
-    """A named array in host memory. It refers to the array that it is given, and does not copy it."""
+    """A named array in host memory. As in Triton, only text and arrays that are not contiguous are copied."""
 
     __slots__ = ("_array", "_datatype", "_name")
 
@@ -20,6 +20,8 @@ class Tensor:
         self._name = name
         self._array: Array = np.asarray(numpy_array)
         self._datatype = NAMES.get(self._array.dtype) or name_of(self._array.dtype)
+        if self._datatype == "BYTES" or not self._array.flags.c_contiguous:
+            self._array = self._array.copy()
 
     def name(self) -> str:
         return self._name

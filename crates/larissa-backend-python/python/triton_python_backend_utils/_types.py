@@ -68,7 +68,7 @@ def numpy_to_triton_type(data_type: npt.DTypeLike) -> int | None:
 
 def serialize_byte_tensor(input_tensor: Array) -> bytes:
     """Each element's length in four bytes, then the element. What is not bytes is written as UTF-8 text."""
-    parts = []
+    parts: list[bytes | bytearray] = []
     for element in input_tensor.ravel().tolist():
         data = element if isinstance(element, (bytes, bytearray)) else str(element).encode(errors="replace")
         parts += (_LENGTH.pack(len(data)), data)

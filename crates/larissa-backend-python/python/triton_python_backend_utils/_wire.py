@@ -13,7 +13,7 @@ import struct
 import threading
 from typing import Any
 
-from . import _tensor
+from . import _chores, _tensor
 from ._errors import ErrorCode, TritonError
 from ._response import InferenceResponse
 from ._tensor import Tensor
@@ -25,6 +25,8 @@ Encoded = list[tuple[Tensor, "bytes | memoryview"]]
 
 _PREFIX = struct.Struct("<QQ")
 _FIRST_READ, _INLINE_BYTES, _ALIGNMENT, _IDLE_MESSAGES = 64 << 10, 16 << 10, 64, 256
+# Each holds a descriptor on both sides.
+_MOST_REGIONS = 32
 _ADD_SEALS, _SEAL_AND_NO_SHRINKING = 1033, 3
 _DESCRIPTOR_SPACE = socket.CMSG_SPACE(16)
 
@@ -121,7 +123,8 @@ class Link:
     """Messages with tensors. Any thread may send, and one may receive."""
 
     def __init__(self, descriptor: int) -> None:
-        self._channel, self._lock, self._sent = Channel(descriptor), threading.Lock(), 0
+        self._channel, self._lock, self._sent = Channel(descriptor), threading.RLock(), 0
+        self._is_sending = False
         self._free: list[_Region] = []
         self._lent: dict[int, _Region] = {}
         self._theirs: dict[int, mmap.mmap] = {}
@@ -150,32 +153,42 @@ class Link:
 
     def send(self, body: Any, tensors: Encoded, may_lend: bool = True) -> None:
         """A region comes back only with the server's next message, so the parts of a stream should not use one."""
+        with self._lock:
+            if self._is_sending:
+                # The garbage collector has run a model's finaliser in the middle of this thread's last message.
+                return _chores.later(lambda: self.send(body, tensors, may_lend))
+            self._is_sending = True
+            try:
+                self._send(body, tensors, may_lend)
+            finally:
+                self._is_sending = False
+
+    def _send(self, body: Any, tensors: Encoded, may_lend: bool) -> None:
         entries, end = [], 0
         for tensor, data in tensors:
             start = end + -end % _ALIGNMENT
             end = start + len(data)
             entries.append((tensor._name, tensor._datatype, tensor._array.shape, start, end))
         envelope = {"body": body, "tensors": entries}
-        with self._lock:
-            self._sent += 1
-            if self._finished or self._free or self._returned:
-                self._settle(envelope)
-            region = self._lend(end) if may_lend and end > _INLINE_BYTES else None
-            payload = bytearray(0 if region else end)
-            target = memoryview(region.memory if region else payload)
-            for (_, data), (_, _, _, start, end) in zip(tensors, entries):
-                target[start:end] = data
-            descriptor = None
-            if region:
-                envelope["region"] = region.number
-                descriptor, region.unsent_descriptor = region.unsent_descriptor, None
-            try:
-                self._channel.send(envelope, payload, descriptor)
-            except ConnectionError:
-                pass  # The server has let go, which the receiving thread sees too.
-            finally:
-                if descriptor is not None:
-                    os.close(descriptor)
+        self._sent += 1
+        if self._finished or self._free or self._returned:
+            self._settle(envelope)
+        region = self._lend(end) if may_lend and end > _INLINE_BYTES else None
+        payload = bytearray(0 if region else end)
+        target = memoryview(region.memory if region else payload)
+        for (_, data), (_, _, _, start, end) in zip(tensors, entries):
+            target[start:end] = data
+        descriptor = None
+        if region:
+            envelope["region"] = region.number
+            descriptor, region.unsent_descriptor = region.unsent_descriptor, None
+        try:
+            self._channel.send(envelope, payload, descriptor)
+        except ConnectionError:
+            pass  # The server has let go, which the receiving thread sees too.
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
 
     def _settle(self, envelope: Json) -> None:
         envelope["finished"] = [self._finished.popleft() for _ in range(len(self._finished))]
@@ -190,6 +203,8 @@ class Link:
         if fitting:
             region = min(fitting, key=lambda region: len(region.memory))
             self._free.remove(region)
+        elif len(self._lent) >= _MOST_REGIONS:
+            return None
         else:
             try:
                 region = _Region(self._sent, size)

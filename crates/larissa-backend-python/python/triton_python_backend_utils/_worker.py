@@ -30,6 +30,7 @@ def main(settings: Json) -> None:
     control = _take_standard_input()
     _follow_the_server()
     faulthandler.enable()
+    sys.path[:0] = settings["package_folders"]
     sys.breakpointhook = _debug.stop if settings["debug"] else _debug.skip
     _chores.start()
     control.receive()

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use larissa_backend::{BackendError, ErrorKind, Instance, InstanceContext, catch_panic};
 use larissa_scheduler::Claim;
@@ -17,6 +17,8 @@ use crate::{Error, Stages};
 
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
+
+const RECOVERY_CHECK: Duration = Duration::from_millis(20);
 
 /// Starts an instance of each of `weights`. Returns once all are warm, or once all have stopped because one failed.
 pub(crate) fn spawn_instances(
@@ -104,7 +106,7 @@ impl<'a> Worker<'a> {
             Some(claim) => scheduler.next_batch_with(index, || Some(claim.acquire())),
             None => scheduler.next_batch(index).map(|jobs| (jobs, None)),
         };
-        while let Some((jobs, _permit)) = next() {
+        while let Some((jobs, permit)) = next() {
             match &mut slots {
                 Some(slots) => self.answer_sequences(jobs, slots, self.weights.restarts(index)),
                 None if self.instance.takes_calls() => {
@@ -112,6 +114,15 @@ impl<'a> Worker<'a> {
                     self.call(calls);
                 }
                 None => self.answer(jobs),
+            }
+            drop(permit);
+            // Otherwise it would fail requests faster than the others could answer them.
+            while slots.is_none()
+                && !self.weights.is_instance_ready(index)
+                && self.weights.is_ready()
+                && !scheduler.is_closed()
+            {
+                std::thread::sleep(RECOVERY_CHECK);
             }
         }
         // The instance's own threads may still be responding.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use larissa_backend::tensor::Parameter;
 use larissa_backend::{
     BackendError, Cancellation, Delivery, ErrorKind, Host, Metric, MetricKind, MetricSpec, Receipt, Responder,
-    Response, Target,
+    Response, Target, catch_panic,
 };
 
 use crate::lock;
@@ -18,6 +18,9 @@ use crate::wire::{Answered, Kind, Level, Link, Question, Receiver, Sender, Tenso
 
 /// A health check that takes longer than five seconds has failed. Workers pause between them.
 const HEALTH_LASTS: Duration = Duration::from_secs(6);
+
+/// Models load on these threads, and native runtimes expect a main thread's stack.
+const STACK_BYTES: usize = 8 << 20;
 
 /// The model that a worker serves, and what it may ask.
 #[derive(Clone)]
@@ -53,8 +56,7 @@ pub(super) fn serve(Link { sender, receiver }: Link, client: Client, health: Hea
     let ((answers, outgoing), open, closer) = (mpsc::channel(), Open::default(), sender.socket().try_clone()?);
     let line = Line { client, health, answers, open: Arc::clone(&open), metrics: Vec::new() };
     Builder::new().name("line-answers".into()).spawn(move || write(sender, &outgoing, &open))?;
-    // A model may load on this thread, which native runtimes expect to have a main thread's stack.
-    Builder::new().name("line".into()).stack_size(8 << 20).spawn(move || {
+    Builder::new().name("line".into()).stack_size(STACK_BYTES).spawn(move || {
         line.read(receiver);
         _ = closer.shutdown(Shutdown::Both);
     })?;
@@ -95,11 +97,27 @@ impl Line {
         open.values().for_each(|(cancellation, _)| cancellation.cancel());
     }
 
-    fn host(&self) -> Result<&dyn Host, BackendError> {
-        self.client
-            .host
-            .as_deref()
-            .ok_or_else(|| BackendError::new(ErrorKind::Unsupported, "no server loaded this model"))
+    fn host(&self) -> Result<Arc<dyn Host>, BackendError> {
+        self.client.host.clone().ok_or_else(|| BackendError::new(ErrorKind::Unsupported, "no server loaded this model"))
+    }
+
+    /// For work that may take minutes, while the model's other threads need the line.
+    fn aside(
+        &self,
+        number: u64,
+        work: impl FnOnce(&dyn Host) -> Result<(), BackendError> + Send + 'static,
+    ) -> Result<(), BackendError> {
+        let (host, answers) = (self.host()?, self.answers.clone());
+        let answer = move || {
+            let outcome = catch_panic(|| work(&*host)).map(|()| Response::default());
+            _ = answers.send((number, Delivery::last(outcome)));
+        };
+        Builder::new()
+            .name("line-load".into())
+            .stack_size(STACK_BYTES)
+            .spawn(answer)
+            .map(drop)
+            .map_err(BackendError::internal)
     }
 
     fn answer(&mut self, number: u64, question: Question, tensors: Tensors) -> Result<Option<Parameter>, BackendError> {
@@ -128,10 +146,10 @@ impl Line {
                 let config =
                     config.map_err(|e| BackendError::invalid_input(format_args!("the config for {model:?}: {e}")))?;
                 let files = tensors.into_iter().map(|(path, file)| (path, file.as_bytes().to_vec())).collect();
-                return self.host()?.load(&model, config, files).map(|()| Some(true.into()));
+                self.aside(number, move |host| host.load(&model, config, files))?;
             }
             Question::Unload { model, with_steps } => {
-                return self.host()?.unload(&model, with_steps).map(|()| Some(true.into()));
+                self.aside(number, move |host| host.unload(&model, with_steps))?;
             }
             Question::Metric { name, help, kind, labels, buckets } => {
                 let kind = match kind {

@@ -15,6 +15,9 @@ use memmap2::{Mmap, MmapMut};
 /// A free region is given up after this many messages that did not use it.
 const IDLE_MESSAGES: u64 = 256;
 
+/// A peer may keep a descriptor for each, and has few to spare.
+const MOST_LENT: usize = 32;
+
 /// The regions that this side writes.
 #[derive(Default)]
 pub(super) struct Outbound {
@@ -44,6 +47,9 @@ impl Outbound {
         let free = self.regions.iter().enumerate().filter(|(_, region)| !region.lent && region.memory.len() >= bytes);
         let index = match free.min_by_key(|(_, region)| region.memory.len()) {
             Some((index, _)) => index,
+            None if self.regions.iter().filter(|region| region.lent).count() >= MOST_LENT => {
+                return Err(io::ErrorKind::QuotaExceeded.into());
+            }
             None => {
                 // Pages that are never touched cost nothing, so there is room to grow.
                 let file = sealed_file(bytes.checked_next_power_of_two().unwrap_or(bytes))?;
