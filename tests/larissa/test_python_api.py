@@ -7,8 +7,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness.client import i32
-from harness.models import Model, Port, offset
-from harness.python import DECOUPLED, scripted
+from harness.models import Model, Port, ensemble, offset, step
+from harness.python import DECOUPLED, X, Y, scripted
 from harness.server import events, ok, wait_until
 
 ASYNC_STREAM = """
@@ -198,6 +198,14 @@ def test_dlpack_keeps_the_type(launch, each_python, datatype, data):
     assert (output["datatype"], output["data"]) == (datatype, data)
 
 
+def test_an_ensemble_passes_on_an_output_that_lacks_its_batch_dimension(launch):
+    flat = scripted("flat")
+    flat = flat.with_config(flat.config.replace("max_batch_size: 0", "max_batch_size: 8"))
+    server = launch([flat, ensemble("outer", [X], [Y], [step("flat", {"X": "X"}, {"Y": "Y"})], max_batch=8)])
+    assert y(server, "outer", [1], [2], [3]) == y(server, "flat", [1], [2], [3]) == [1, 2, 3]
+    assert "ready on \n" not in server.output()
+
+
 def test_each_instance_is_a_process(launch, pool):
     model = scripted("m", "time.sleep(0.3); return reply(os.getpid())")
     server = launch([model.with_config(model.config.replace("kind:", "count: 3 kind:"))])
@@ -218,7 +226,7 @@ def test_a_model_loads_another_from_files_while_it_loads_itself_and_unloads_it(l
 
 
 def test_a_call_loads_its_model_on_demand(launch):
-    server = launch([scripted("a", "return call('plus', x).exec()"), MODELS[0]], "--model-control-mode=on-demand")
+    server = launch([scripted("a", "return call('plus', x).exec()"), offset("plus", {1: 1})], "--model-control-mode=on-demand")
     assert y(server, "a", 1) == [2]
 
 

@@ -84,7 +84,7 @@ def test_what_is_missing_comes_with_its_fix(larissa, tmp_path):
     lacking = scripted("m", methods="import nothing_such")
     cases = [
         (scripted("m"), ["--python=/no/python"], ["/no/python", "name one with --python"]),
-        (scripted("m"), [f"--python={tmp_path}/bare"], ["no module 'numpy'", "-m pip install"]),
+        (scripted("m"), [f"--python={tmp_path}/bare"], ["no module 'numpy'", "-m pip install numpy"]),
         (lacking, [], ["no module 'nothing_such'", "-m pip install", 'model.py", line 19']),
         (lacking.with_files({"1/requirements.txt": "x"}), [], ["pass --install-requirements"]),
         (naming("m", "/no/env.tar.gz"), [], ["config.pbtxt:", "/no/env.tar.gz", "remove this parameter"]),

@@ -97,6 +97,7 @@ def test_no_worker_outlives_a_killed_server(serve, pool):
 def test_a_fault_gives_the_caller_its_message_and_the_log_its_place(serve):
     faults = {
         "1 / 0": "ZeroDivisionError",
+        "raise pb.TritonError('raised, not returned')": "raised, not returned",
         "return x": "not ndarray",
         "return None": "dropped the request",
         "return pb.InferenceResponse([x])": "must hold Tensor",

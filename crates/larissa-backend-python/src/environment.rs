@@ -24,7 +24,7 @@ pub(crate) fn choose(backend: &PythonBackend, context: &LoadContext, code: &Path
     let environment = find(backend, context, code)?;
     let Environment { interpreter, how_to_install } = &environment;
     if !interpreter.has_numpy {
-        let program = interpreter.program.display();
+        let (program, how_to_install) = (interpreter.program.display(), how_to_install.replace(" PACKAGE`", " numpy`"));
         return Err(BackendError::internal(format_args!("{program} has no module 'numpy'\nhelp: {how_to_install}")));
     }
     Ok(environment)
@@ -58,7 +58,7 @@ fn find(backend: &PythonBackend, context: &LoadContext, code: &Path) -> Result<E
             let pip = format!("{} -m pip install", interpreter.program.display());
             Environment {
                 interpreter,
-                how_to_install: format!("run `{pip}` for its package, or pass another --python"),
+                how_to_install: format!("run `{pip} PACKAGE`, or pass another --python"),
             }
         }
     })

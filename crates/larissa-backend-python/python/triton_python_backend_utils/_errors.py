@@ -20,12 +20,13 @@ class ErrorCode(enum.IntEnum):
     CANCELLED = 7
 
 
-class TritonError:
-    """Why one request failed. The code decides the status that its caller gets."""
+class TritonError(Exception):
+    """Why one request failed. The code decides the status that its caller gets. Raising it fails the batch."""
 
     UNKNOWN, INTERNAL, NOT_FOUND, INVALID_ARG, UNAVAILABLE, UNSUPPORTED, ALREADY_EXISTS, CANCELLED = tuple(ErrorCode)
 
     def __init__(self, message: str, code: int = ErrorCode.INTERNAL) -> None:
+        super().__init__(message)
         self._message, self._code = str(message), ErrorCode(code)
 
     def message(self) -> str:

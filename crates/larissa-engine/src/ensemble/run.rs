@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use larissa_backend::Receipt;
+use larissa_config::ModelConfig;
 use larissa_tensor::Tensor;
 
 use super::Plan;
@@ -263,7 +264,11 @@ impl State {
     fn response(&self) -> Result<Response, Ending> {
         let Core { contract, config, .. } = &*self.core;
         let produced = |output: usize, _: &str| {
-            Some(contract.fit_output(output, self.tensors[self.plan.outputs[output]].clone()?))
+            let (number, batches) = (self.plan.outputs[output], |config: &ModelConfig| config.max_batch_size > 0);
+            let (tensor, maker) = (self.tensors[number].clone()?, self.plan.producers[number]);
+            let maker = maker.and_then(|step| self.steps[step].as_ref());
+            let differs = maker.is_some_and(|step| batches(step.model.config()) != batches(config));
+            Some(if differs { contract.fit_output(output, tensor) } else { tensor })
         };
         let labels = |output| self.plan.labels(output, |step| Some(self.steps[step].as_ref()?.model.clone()));
         let outputs = contract.select(&self.request, produced, labels, |misfit| self.core.report_misfit(misfit));

@@ -22,7 +22,10 @@ pub(super) fn models(engine: &Engine, when_empty: &str, log_too: bool) {
                 }
                 format!("failed\n    {}", as_text(reason, "    "))
             }
-            ModelState::Ready => format!("ready on {}", devices(engine, &status.name, version.as_deref())),
+            ModelState::Ready => match devices(engine, &status.name, version.as_deref()) {
+                none if none.is_empty() => "ready".to_owned(),
+                devices => format!("ready on {devices}"),
+            },
             ModelState::Incomplete(reason) => format!("not ready\n    {}", as_text(reason, "    ")),
             _ => "restarting".to_owned(),
         };
