@@ -226,7 +226,9 @@ def test_a_model_loads_another_from_files_while_it_loads_itself_and_unloads_it(l
 
 
 def test_a_call_loads_its_model_on_demand(launch):
-    server = launch([scripted("a", "return call('plus', x).exec()"), offset("plus", {1: 1})], "--model-control-mode=on-demand")
+    server = launch(
+        [scripted("a", "return call('plus', x).exec()"), offset("plus", {1: 1})], "--model-control-mode=on-demand"
+    )
     assert y(server, "a", 1) == [2]
 
 

@@ -56,10 +56,7 @@ fn find(backend: &PythonBackend, context: &LoadContext, code: &Path) -> Result<E
         }
         None => {
             let pip = format!("{} -m pip install", interpreter.program.display());
-            Environment {
-                interpreter,
-                how_to_install: format!("run `{pip} PACKAGE`, or pass another --python"),
-            }
+            Environment { interpreter, how_to_install: format!("run `{pip} PACKAGE`, or pass another --python") }
         }
     })
 }

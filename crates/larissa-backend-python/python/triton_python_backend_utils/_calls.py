@@ -159,7 +159,9 @@ class Instance:
         Logger.log_error(_errors.report(error))
         if isinstance(error, SystemExit):
             os._exit(error.code if isinstance(error.code, int) else 1)
-        response = InferenceResponse(error=error if isinstance(error, TritonError) else TritonError(_errors.summary(error)))
+        response = InferenceResponse(
+            error=error if isinstance(error, TritonError) else TritonError(_errors.summary(error))
+        )
         for call in calls:
             self.deliver(call, response, True)
 

@@ -67,7 +67,7 @@ impl Core {
         };
         let outbox = Arc::new(Outbox::new(&config.name, &version, queue::preserves_order(&config), settings));
         let (expired, in_sequence) = (Arc::clone(&outbox), sequencing.is_some());
-        let policy = queue::policy(&config, instances, settings.queue_capacity);
+        let policy = queue::policy(&config, instances, &devices, settings.queue_capacity);
         let wants_cache = config.response_cache.as_ref().is_some_and(|cache| cache.enable) && is_cacheable(&config);
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use larissa_backend::Device;
 use larissa_config::{ModelConfig, SequenceBatching, TimeoutAction};
 use larissa_scheduler::{
     BatchingOptions, DynamicBatcher, OnTimeout, Policy, QueuePolicy, SequenceBatcher, SequenceOptions,
@@ -15,14 +16,25 @@ pub(super) fn merges_requests(config: &ModelConfig) -> bool {
 
 pub(super) type AnyPolicy = Box<dyn Policy<Job = Job> + Send>;
 
-pub(super) fn policy(config: &ModelConfig, instances: usize, capacity: usize) -> AnyPolicy {
+pub(super) fn policy(config: &ModelConfig, instances: usize, devices: &[Device], capacity: usize) -> AnyPolicy {
     match &config.sequence_batching {
         Some(batching) => {
             let options = sequence_options(batching, instances, config.max_batch_size.max(1) as usize);
             Box::new(SequenceBatcher::new(options.capacity(capacity)))
         }
-        None => Box::new(DynamicBatcher::new(batching_options(config, capacity))),
+        None => {
+            // A processor gains little from a larger batch, and a GPU much.
+            let sharers = if devices == [Device::Cpu] && !asks_for_sizes(config) { instances } else { 1 };
+            Box::new(DynamicBatcher::new(batching_options(config, capacity).share_between(sharers)))
+        }
     }
+}
+
+fn asks_for_sizes(config: &ModelConfig) -> bool {
+    config.dynamic_batching.as_ref().is_some_and(|batching| {
+        batching.max_queue_delay_microseconds > 0
+            || batching.preferred_batch_size.iter().any(|&size| size != config.max_batch_size)
+    })
 }
 
 pub(super) fn preserves_order(config: &ModelConfig) -> bool {

@@ -54,6 +54,8 @@ pub struct DynamicBatcher<J: Job> {
     /// Jobs waiting on each level that has a limit of its own; all other levels count under `None`.
     occupancy: BTreeMap<Option<u64>, usize>,
     tickets_issued: u64,
+    /// The jobs in the batch of each worker that shares.
+    running: Vec<usize>,
 }
 
 struct Entry<J: Job> {
@@ -68,6 +70,7 @@ impl<J: Job> DynamicBatcher<J> {
     /// An empty queue.
     pub fn new(options: BatchingOptions) -> Self {
         Self {
+            running: vec![0; options.sharers],
             options,
             entries: BTreeMap::new(),
             lineup: Lineup::new(),
@@ -163,13 +166,17 @@ impl<J: Job> Policy for DynamicBatcher<J> {
         self.alarms.first().map(|(at, _)| *at)
     }
 
-    fn next(&mut self, _worker: usize, now: Instant) -> Next<J> {
+    fn next(&mut self, worker: usize, now: Instant) -> Next<J> {
+        let worker = worker % self.running.len();
+        self.running[worker] = 0;
         let Some((key, group)) = self.lineup.first_ready(now) else {
             return self.lineup.next_release().map_or(Next::Idle, Next::WaitUntil);
         };
         let delay = self.options.max_delay;
         let overdue = !delay.is_zero() && group.oldest_arrival().is_some_and(|oldest| now - oldest >= delay);
-        let (key, tickets) = (key.clone(), group.plan(&self.options, overdue));
+        let (key, mut tickets) = (key.clone(), group.plan(&self.options, overdue));
+        tickets.truncate((self.entries.len() + self.running.iter().sum::<usize>()).div_ceil(self.running.len()));
+        self.running[worker] = tickets.len();
         let entries: Vec<_> = tickets.into_iter().filter_map(|ticket| self.forget(ticket)).collect();
         self.lineup.edit(&key, &self.options, |group| {
             for entry in &entries {
@@ -186,5 +193,27 @@ impl<J: Job> Policy for DynamicBatcher<J> {
 
     fn len(&self) -> usize {
         self.entries.len()
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use super::*;
+
+    impl Job for () {
+        type Group = ();
+
+        fn group(&self) {}
+    }
+
+    #[test]
+    fn steady_callers_end_up_evenly_shared() {
+        let (mut batcher, now) = (DynamicBatcher::new(BatchingOptions::new(32).share_between(2)), Instant::now());
+        let mut take = |worker, arrivals| {
+            (0..arrivals).for_each(|_| assert!(batcher.offer((), now).is_ok()));
+            if let Next::Run(jobs) = batcher.next(worker, now) { jobs.len() } else { 0 }
+        };
+        assert_eq!([take(0, 1), take(1, 31), take(0, 1), take(1, 16), take(0, 0), take(0, 1)], [1, 16, 16, 16, 0, 1]);
     }
 }

@@ -9,6 +9,7 @@ pub struct BatchingOptions {
     pub(super) preferred_sizes: Vec<usize>,
     pub(super) max_delay: Duration,
     pub(super) capacity: usize,
+    pub(super) sharers: usize,
     levels: u64,
     default_level: u64,
     default_policy: QueuePolicy,
@@ -27,6 +28,7 @@ impl BatchingOptions {
             preferred_sizes: vec![max_size],
             max_delay: Duration::ZERO,
             capacity: Self::DEFAULT_CAPACITY,
+            sharers: 1,
             levels: 1,
             default_level: 1,
             default_policy: QueuePolicy::new(),
@@ -47,6 +49,14 @@ impl BatchingOptions {
     /// How long the oldest job of a batch may be held back for others to join it.
     pub fn max_delay(mut self, delay: Duration) -> Self {
         self.max_delay = delay;
+        self
+    }
+
+    /// Keeps each batch to an even share, for this many workers, of the jobs that are waiting or being run.
+    ///
+    /// Otherwise a steady set of callers settles into one large batch and some tiny ones. This overrules preferred sizes.
+    pub fn share_between(mut self, workers: usize) -> Self {
+        self.sharers = workers.max(1);
         self
     }
 
