@@ -56,7 +56,7 @@ impl StreamInfer {
             }
             let owes_ending = request.flag("triton_enable_empty_final_response").map_err(invalid)?;
             let responses = self.api.infer_stream(&model, request, self.deadline)?;
-            Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call }))
+            Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call }.into()))
         };
         begun.await.unwrap_or_else(|error| Begun::Once(ready(failure(&error, id, errors_end_call)).boxed()))
     }
@@ -65,7 +65,7 @@ impl StreamInfer {
 enum Begun {
     /// Its first poll queues the request.
     Once(BoxFuture<'static, Item>),
-    Streaming(Decoupled),
+    Streaming(Box<Decoupled>),
 }
 
 struct Decoupled {
@@ -146,7 +146,7 @@ impl Stream for Exchange {
                 *beginning = None;
                 match begun {
                     Begun::Once(answer) => unanswered.push_back(answer),
-                    Begun::Streaming(stream) => streams.push(stream),
+                    Begun::Streaming(stream) => streams.push(*stream),
                 }
             }
             // This also queues the request that was read last.

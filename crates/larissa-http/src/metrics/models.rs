@@ -55,8 +55,8 @@ impl Samples {
     }
 
     pub(super) fn cache(&self, out: &mut Exposition) {
-        let kinds: [(_, _, fn(&Statistics) -> Timing); 2] =
-            [("hits", "hit", |it| it.cache_hits), ("misses", "miss", |it| it.cache_misses)];
+        type Pick = fn(&Statistics) -> Timing;
+        let kinds: [(_, _, Pick); 2] = [("hits", "hit", |it| it.cache_hits), ("misses", "miss", |it| it.cache_misses)];
         if self.0.iter().all(|(_, it)| it.cache_hits.count + it.cache_misses.count == 0) {
             return;
         }

@@ -4,6 +4,7 @@
 //! leaves it alone until it hears that the last of them is gone.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -100,7 +101,7 @@ pub(super) struct Inbound {
 impl Inbound {
     /// The bytes of a region, whose descriptor comes the first time it is used.
     pub(super) fn borrow(&mut self, id: u64, descriptor: impl FnOnce() -> io::Result<OwnedFd>) -> io::Result<Bytes> {
-        if !self.maps.contains_key(&id) {
+        if let Entry::Vacant(place) = self.maps.entry(id) {
             let descriptor = descriptor()?;
             #[cfg(target_os = "linux")]
             if !rustix::fs::fcntl_get_seals(&descriptor)?.contains(rustix::fs::SealFlags::SHRINK) {
@@ -109,7 +110,7 @@ impl Inbound {
             #[allow(unsafe_code)]
             // SAFETY: the file cannot shrink, and the peer does not write to it while it is lent.
             let map = unsafe { Mmap::map(&descriptor) }?;
-            self.maps.insert(id, Arc::new(map));
+            place.insert(Arc::new(map));
         }
         Ok(Bytes::from_owner(Loan { id, map: Arc::clone(&self.maps[&id]), finished: Arc::clone(&self.finished) }))
     }
