@@ -59,21 +59,19 @@ impl Lifecycle {
 
     /// Stops serving a model, if it is served. Requests already accepted are still answered.
     pub async fn unload(&self, name: &str) -> Result<(), Error> {
-        self.check_control(name)?;
-        let (shared, name) = (Arc::clone(&self.shared), name.to_owned());
-        let unload = move || {
-            shared.unload(&shared.turn(&name));
-            Ok(())
-        };
-        self.shared.loads.run(unload).await
+        self.unload_on_pool(name, false).await
     }
 
     /// As [`unload`](Self::unload), and then the steps that were loaded only for this ensemble.
     pub async fn unload_with_steps(&self, name: &str) -> Result<(), Error> {
+        self.unload_on_pool(name, true).await
+    }
+
+    async fn unload_on_pool(&self, name: &str, with_steps: bool) -> Result<(), Error> {
         self.check_control(name)?;
-        let (shared, name) = (Arc::clone(&self.shared), name.to_owned());
+        let (lifecycle, name) = (self.clone(), name.to_owned());
         let unload = move || {
-            shared.unload_with_steps(&name);
+            lifecycle.unload_here(&name, with_steps);
             Ok(())
         };
         self.shared.loads.run(unload).await
