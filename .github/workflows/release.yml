@@ -23,23 +23,33 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install stable --profile minimal --no-self-update
-      - run: cargo +stable build --release --locked
-      - name: Check the version and the example
-        run: |
-          test "$(target/release/larissa --version)" = "larissa ${GITHUB_REF_NAME#v}"
-          target/release/larissa check examples/models
-      - name: Pack
-        env:
-          PLATFORM: ${{ matrix.platform }}
-        run: tar -czf "larissa-${GITHUB_REF_NAME#v}-$PLATFORM.tar.gz" LICENSE README.md -C target/release larissa
+      - uses: astral-sh/setup-uv@v7
+      - run: cargo +stable xtask dist
+      - name: Check the version
+        run: test "$(target/release/larissa --version)" = "larissa ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.platform }}
-          path: larissa-*.tar.gz
+          path: target/dist/*
           if-no-files-found: error
 
+  crates:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: cargo xtask packages
+      - name: Compare the public API with the last release's
+        run: |
+          if previous=$(git describe --tags --abbrev=0 --match 'v*' HEAD^); then
+            cargo xtask api "$previous"
+          fi
+
   release:
-    needs: binary
+    needs: [binary, crates]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

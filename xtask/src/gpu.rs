@@ -1,6 +1,6 @@
 //! `cargo xtask test --gpu` and `cargo xtask gpu-bundle`.
 
-use std::{fs, path::Path, process::Stdio};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,17 +38,10 @@ pub(crate) fn test(workspace: &Workspace) -> Result<()> {
 }
 
 pub(crate) fn bundle(workspace: &Workspace) -> Result<()> {
-    let built =
-        workspace.cargo(&DRIVER_ONLY).args(["--no-run", "--message-format=json"]).stderr(Stdio::inherit()).output()?;
-    ensure!(built.status.success(), "the GPU tests did not build");
-
-    let folder = workspace.target.join("gpu-tests");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::create_dir(&folder)?;
+    let built = workspace.cargo(&DRIVER_ONLY).args(["--no-run", "--message-format=json"]).read()?;
+    let folder = workspace.fresh_folder("gpu-tests")?;
     let mut bytes = 0;
-    for line in String::from_utf8(built.stdout)?.lines() {
+    for line in built.lines() {
         let message: serde_json::Value = serde_json::from_str(line)?;
         if let Some(program) = message["executable"].as_str().map(Path::new) {
             bytes += fs::copy(program, folder.join(program.file_name().context("a test has no name")?))?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{process::Run, python::Venv, workspace::Workspace};
+use crate::{packages, process::Run, python::Venv, workspace::Workspace};
 
 pub(crate) fn run(workspace: &Workspace, advisories: bool) -> Result<()> {
     // Every check runs, so that one pass shows all there is to fix.
@@ -19,11 +19,13 @@ pub(crate) fn run(workspace: &Workspace, advisories: bool) -> Result<()> {
     Ok(())
 }
 
-fn rust(workspace: &Workspace) -> [Result<()>; 3] {
+fn rust(workspace: &Workspace) -> [Result<()>; 5] {
     [
         workspace.cargo(&["fmt", "--all", "--check"]).run(),
         workspace.cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]).run(),
         workspace.cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
+        packages::features(workspace),
+        packages::pack_only(workspace),
     ]
 }
 

@@ -1,8 +1,12 @@
 //! Repository chores, run as `cargo xtask`.
 
+mod api;
 mod bench;
+mod crates;
+mod dist;
 mod gpu;
 mod lint;
+mod packages;
 mod process;
 mod programs;
 mod python;
@@ -28,7 +32,11 @@ Commands:
   bench              Measure the release build beside other servers; `bench --help` has the options
   soak               Send the release build a million requests while disturbing it; `--requests N` sends fewer
   lint               Check formatting, lints, docs, types and dependencies
-  lint --advisories  The same, with RustSec's advisories, which are fetched from GitHub";
+  lint --advisories  The same, with RustSec's advisories, which are fetched from GitHub
+  packages           Build each crate from its package, and each feature alone
+  api REVISION       Compare the public API with that commit's; name crates after it to compare only those
+  dist               Make the release archive and the wheel in target/dist, and test them
+  dist --dev         Only pack them, from the dev build";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -51,10 +59,14 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["bench", options @ ..] => bench::run(&Workspace::locate()?, options),
         ["soak", options @ ..] => soak::run(&Workspace::locate()?, options),
         ["lint"] | ["lint", "--advisories"] => lint::run(&Workspace::locate()?, arguments.contains(&"--advisories")),
+        ["packages"] => packages::run(&Workspace::locate()?),
+        ["dist"] => dist::release(&Workspace::locate()?),
+        ["dist", "--dev"] => dist::dev(&Workspace::locate()?),
         [] | ["help"] | [.., "-h" | "--help"] => {
             println!("{USAGE}");
             Ok(())
         }
+        ["api", revision, crates @ ..] => api::compare(&Workspace::locate()?, revision, crates),
         _ => bail!("unknown command `{}`\n\n{USAGE}", arguments.join(" ")),
     }
 }

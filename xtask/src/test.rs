@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::{process::Run, programs::Programs, python::Venv, workspace::Workspace};
+use crate::{dist, process::Run, programs::Programs, python::Venv, workspace::Workspace};
 
 /// Relative to the repository's top folder.
 const CORPUS: &str = "../shared/config-corpus";
@@ -32,8 +32,8 @@ pub(crate) fn large(workspace: &Workspace) -> Result<()> {
     side_by_side(
         || libtorch_feature(workspace, &programs).and_then(|()| programs.pytest_in("tests/torchserve", &venv).run()),
         || programs.pytest(&venv).args(["--full", "-m", "full", "--durations=10"]).run(),
-    )
-    .map(drop)
+    )?;
+    dist::check(&dist::pack(workspace, &programs)?, &venv)
 }
 
 pub(crate) fn python(workspace: &Workspace, full: bool) -> Result<Venv<'_>> {

@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -25,6 +26,16 @@ impl Workspace {
         let program = env::current_exe().context("cannot find the xtask program")?;
         let target = program.ancestors().nth(2).context("xtask is not inside a target directory")?.to_owned();
         Ok(Self { root, target })
+    }
+
+    /// An empty folder in the target directory.
+    pub(crate) fn fresh_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.target.join(name);
+        if folder.exists() {
+            fs::remove_dir_all(&folder).with_context(|| format!("cannot remove {}", folder.display()))?;
+        }
+        fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
     }
 
     /// A command that runs in the repository's top folder.
