@@ -188,3 +188,17 @@ def test_config_prints_a_parse_or_an_error(larissa, tmp_path):
     result = larissa("config", file)
     assert (result.returncode, result.stdout) == (1, "")
     assert f"{file}:2:1" in result.stderr and "did you mean `backend`?" in result.stderr
+    assert "model's folder" not in result.stderr
+    (tmp_path / "net.xml").write_text("<net/>")
+    assert "give the model's folder" in larissa("config", tmp_path / "net.xml").stderr
+
+
+def test_start_up_says_where_the_docs_are(command, repository):
+    with serving(*command, repository, "--http-port=0", "--allow-grpc=false", "--allow-metrics=false") as (url, lines):
+        assert get(url.replace("/v2", "/openapi.json"))["paths"]
+    assert f"Docs     {url.replace('/v2', '/docs')}\n" in lines
+
+
+def test_completions_offer_no_hidden_command(larissa):
+    commands = re.findall(r'needs_command" -f -a "(\w+)"', larissa("completions", "fish").stdout)
+    assert "serve" in commands and "worker" not in commands

@@ -39,7 +39,12 @@ fn is_model(path: &Path) -> bool {
 }
 
 fn parsed(flags: &Flags) -> anyhow::Result<ModelConfig> {
-    let file = ConfigParser::new().variables(flags.reading.variables().clone()).read(&flags.path)?;
+    let file = match ConfigParser::new().variables(flags.reading.variables().clone()).read(&flags.path) {
+        Err(error) if flags.path.is_file() && !flags.path.to_string_lossy().to_lowercase().contains(".pbtxt") => {
+            bail!("{error}\nnote: it was read as a config.pbtxt; if it is part of a model, give the model's folder")
+        }
+        read => read?,
+    };
     for problem in file.config().problems().into_iter().take(MOST_WARNINGS) {
         terminal::warn(format_args!("warning: {}", file.explain(&problem)));
     }

@@ -7,6 +7,7 @@ mod cli;
 mod completions;
 mod config;
 mod install;
+mod interpreter;
 mod logging;
 mod measure;
 mod remote;

@@ -4,12 +4,13 @@ use std::time::Duration;
 use larissa_backend_python::PythonBackend;
 
 use crate::install::installer;
+use crate::interpreter::default_python;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Python")]
 pub(crate) struct PythonFlags {
     /// The Python, or the environment's folder, for models that bring none
-    #[arg(long, value_name = "PATH", default_value = "python3")]
+    #[arg(long, value_name = "PATH", default_value_os_t = default_python())]
     python: PathBuf,
     /// Install each model's requirements.txt, once, into a cached environment of its own
     #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]

@@ -1,6 +1,5 @@
 //! `larissa tune`.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,13 +10,10 @@ use clap::ValueHint;
 use larissa_config::ModelConfig;
 use larissa_perf::{Report, Search, Tuning};
 
-use super::inputs::InputFlags;
 use super::reports::{ReportFlags, check_place};
-use super::rig::{Bench, Launch, Model, Runner};
-use super::space::SpaceFlags;
+use super::rig::{Bench, RigFlags, Runner};
 use super::{allow_many_connections, positive_duration, status_line};
 use crate::remote::output;
-use crate::repository::RepositoryFlags;
 use crate::{logging, terminal};
 
 const EXAMPLES: &str = "\
@@ -50,36 +46,25 @@ pub(crate) struct Flags {
     /// How long a candidate is measured for; a finalist gets nine times that in all
     #[arg(long, value_name = "TIME", default_value = "1s", value_parser = positive_duration)]
     duration: Duration,
-    /// Never download a runtime or a model
-    #[arg(long, env = "LARISSA_OFFLINE", hide_env = true, value_parser = clap::builder::FalseyValueParser::new())]
-    offline: bool,
     #[command(flatten)]
-    inputs: InputFlags,
-    /// Flags for `larissa serve`, such as --device or --python
-    #[arg(last = true, value_name = "SERVE_FLAG", help_heading = None)]
-    serve_flags: Vec<OsString>,
-    #[command(flatten)]
-    space: SpaceFlags,
+    rig: RigFlags,
     #[command(flatten)]
     reports: ReportFlags,
-    #[command(flatten)]
-    reading: RepositoryFlags,
 }
 
 pub(crate) fn run(flags: &Flags) -> Result<()> {
     logging::start_quietly()?;
     flags.check()?;
     allow_many_connections();
-    let (model, _) = Model::open(&flags.model, &flags.reading, flags.offline)?;
+    let (model, _) = flags.rig.open(&flags.model)?;
     let status = status_line();
     status.set_message("loading the model");
     let runner = Runner::new()?;
-    let launch =
-        Launch::new(&flags.model, &flags.serve_flags, &flags.reading, flags.offline, flags.inputs.tensor_format());
-    let requests = async |client: &_, name: &str| flags.inputs.requests(client, name.into()).await;
+    let launch = flags.rig.launch(&flags.model, &[]);
+    let requests = async |client: &_, name: &str| flags.rig.inputs.requests(client, name.into()).await;
     let mut bench = Bench::start(&runner, launch, model, requests)?;
 
-    let search = Search::new(flags.space.space(bench.served(), bench.request_rows())?).exhaustive(flags.exhaustive);
+    let search = Search::new(flags.rig.space.space(bench.served(), bench.request_rows())?).exhaustive(flags.exhaustive);
     let search = flags.p99.into_iter().fold(search, Search::p99);
     let tuning = bench.search(&flags.memory.into_iter().fold(search, Search::memory), flags.duration, &status)?;
     drop(status);

@@ -47,5 +47,5 @@ fn run_repository(flags: &Flags, persona: Persona) -> anyhow::Result<()> {
         engine.shut_down();
         bail!("not every model loaded; pass --exit-on-error=false to serve those that did");
     }
-    life.serve(reserved, |server| report::addresses(server, "/v2", flags.network.host_was_chosen()))
+    life.serve(reserved, |server| report::addresses(server, true, flags.network.host_was_chosen()))
 }

@@ -44,11 +44,15 @@ fn devices(engine: &Engine, name: &str, version: Option<&str>) -> String {
     engine.model(name, version).map(names).unwrap_or_default().join(", ")
 }
 
-pub(super) fn addresses(server: &Server, http_path: &str, host_was_chosen: bool) {
+pub(super) fn addresses(server: &Server, serves_v2: bool, host_was_chosen: bool) {
     for (protocol, endpoint) in server.endpoints() {
         let (address, scheme) = (endpoint.address(), if endpoint.is_secure() { "https" } else { "http" });
         match (protocol, address) {
-            (Protocol::Http, Address::Tcp(_)) => print(format_args!("{protocol:8} {scheme}://{address}{http_path}")),
+            (Protocol::Http, Address::Tcp(_)) if serves_v2 => {
+                print(format_args!("{protocol:8} {scheme}://{address}/v2"));
+                print(format_args!("{:8} {scheme}://{address}/docs", "Docs"));
+            }
+            (Protocol::Http, Address::Tcp(_)) => print(format_args!("{protocol:8} {scheme}://{address}")),
             (Protocol::Metrics, Address::Tcp(_)) => print(format_args!("{protocol:8} {scheme}://{address}/metrics")),
             _ => print(format_args!("{protocol:8} {address}")),
         }

@@ -8,7 +8,6 @@ mod table;
 mod variant;
 mod workshop;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,12 +19,10 @@ use larissa_perf::{Report, Search};
 use self::contest::Contest;
 use self::variant::Variant;
 use self::workshop::Workshop;
-use super::inputs::InputFlags;
-use super::rig::{Bench, Launch, Model, Runner};
-use super::space::SpaceFlags;
+use super::rig::{Bench, RigFlags, Runner};
 use super::{allow_many_connections, positive_duration, status_line};
+use crate::interpreter::default_python;
 use crate::remote::output;
-use crate::repository::RepositoryFlags;
 use crate::{logging, terminal};
 
 const EXAMPLES: &str = "\
@@ -53,54 +50,41 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "VARIANT,...", value_delimiter = ',')]
     only: Vec<Variant>,
     /// The Python, or the environment's folder, that has the frameworks' exporters
-    #[arg(long, value_name = "PATH", default_value = "python3", env = "LARISSA_PYTHON", hide_env = true)]
+    #[arg(long, value_name = "PATH", default_value_os_t = default_python(), env = "LARISSA_PYTHON", hide_env = true)]
     python: PathBuf,
     /// How long a config is first measured for; a variant gets five times that
     #[arg(long, value_name = "TIME", default_value = "1s", value_parser = positive_duration)]
     duration: Duration,
-    /// Never download a runtime or a model
-    #[arg(long, env = "LARISSA_OFFLINE", hide_env = true, value_parser = clap::builder::FalseyValueParser::new())]
-    offline: bool,
     #[command(flatten)]
-    inputs: InputFlags,
-    /// Flags for `larissa serve`, such as --device
-    #[arg(last = true, value_name = "SERVE_FLAG", help_heading = None)]
-    serve_flags: Vec<OsString>,
-    #[command(flatten)]
-    space: SpaceFlags,
-    #[command(flatten)]
-    reading: RepositoryFlags,
+    rig: RigFlags,
 }
 
 pub(crate) fn run(flags: &Flags) -> Result<()> {
     logging::start_quietly()?;
     allow_many_connections();
-    let (model, source) = Model::open(&flags.model, &flags.reading, flags.offline)?;
+    let (model, source) = flags.rig.open(&flags.model)?;
     let (runner, status) = (Runner::new()?, status_line());
     status.set_message("loading the model");
     let workshop = Workshop::new(&flags.model, &flags.output, model, &source)?;
     let original = workshop.original()?;
 
-    let python = ["--python".into(), flags.python.clone().into()];
-    let serve_flags = [&python[..], &flags.serve_flags].concat();
-    let launch =
-        Launch::new(&original.folder, &serve_flags, &flags.reading, flags.offline, flags.inputs.tensor_format());
+    let launch = flags.rig.launch(&original.folder, &["--python".into(), flags.python.clone().into()]);
     let requests = async |client: &Client, name: &str| match &flags.text {
         Some(file) => sentences::requests(file, &original.version_folder(), &client.model_metadata(name).await?),
-        None => flags.inputs.requests(client, name.into()).await,
+        None => flags.rig.inputs.requests(client, name.into()).await,
     };
     let bench = Bench::start(&runner, launch.clone(), original.model.clone(), requests)?;
     let contest = Contest { flags, workshop: &workshop, runner: &runner, launch, status: &status };
     let (samples, standings) = contest.hold(original, bench)?;
     status
         .suspend(|| output::print(&terminal::as_text(&table::text(&standings, flags.tolerance, samples.len()), "")))?;
-    if flags.text.is_none() && flags.inputs.are_generated() {
+    if flags.text.is_none() && flags.rig.inputs.are_generated() {
         status.suspend(|| terminal::warn("warning: the samples were generated, and real ones may show another error"));
     }
 
     let winner = standings.winner(flags.tolerance);
     let mut bench = contest.bench(winner, &samples)?;
-    let search = Search::new(flags.space.space(bench.served(), bench.request_rows())?);
+    let search = Search::new(flags.rig.space.space(bench.served(), bench.request_rows())?);
     let tuning = bench.search(&search, flags.duration, &status)?;
     status.finish_and_clear();
     let best = tuning.best().context("the winner failed under every config")?;

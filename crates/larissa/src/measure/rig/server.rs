@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -11,8 +11,6 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail};
 use larissa_client::{Client, TensorFormat};
 use rustix::process::{Pid, Signal, kill_process};
-
-use crate::repository::RepositoryFlags;
 
 const KEY_HEADER: &str = "tune-key";
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
@@ -33,20 +31,6 @@ pub(crate) struct Launch {
     pub(crate) model: PathBuf,
     pub(crate) flags: Vec<OsString>,
     pub(crate) format: TensorFormat,
-}
-
-impl Launch {
-    pub(crate) fn new(
-        model: &Path,
-        flags: &[OsString],
-        reading: &RepositoryFlags,
-        offline: bool,
-        format: TensorFormat,
-    ) -> Self {
-        let own = reading.model_name().map(|name| format!("--model-name={name}")).into_iter();
-        let own = own.chain(offline.then(|| "--offline".to_owned())).map(OsString::from);
-        Self { model: model.to_owned(), flags: flags.iter().cloned().chain(own).collect(), format }
-    }
 }
 
 /// It has no model until one is loaded. Dropping it stops it.

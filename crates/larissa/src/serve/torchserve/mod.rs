@@ -102,7 +102,7 @@ fn serve(flags: &Flags, persona: Persona, layout: Layout, claim: Option<&Claim>)
         tracing::error!("{error}");
     }
     life.serve(reserved, |server| {
-        report::addresses(server, "", flags.network.host.is_some() || settings.inference.host.is_some());
+        report::addresses(server, false, flags.network.host.is_some() || settings.inference.host.is_some());
         claim.into_iter().for_each(Claim::announce);
     })
 }
