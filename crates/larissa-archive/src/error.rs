@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub enum ArchiveError {
     /// It cannot be read, or its contents cannot be written to the temporary folder.
     #[error("cannot unpack it: {0}")]
-    Io(#[from] io::Error),
+    Io(io::Error),
     /// It is not a zip, a tar or a folder, or it is damaged.
     #[error("expected a zip, a .tar.gz or a folder, as torch-model-archiver makes them: {0}")]
     Format(String),
@@ -22,6 +22,7 @@ pub enum ArchiveError {
     TooManyEntries(u64),
     /// Its manifest or its `model-config.yaml` is missing or wrong.
     #[error("{file}: {problem}")]
+    #[non_exhaustive]
     File {
         /// The file's path in the archive.
         file: String,
@@ -33,5 +34,12 @@ pub enum ArchiveError {
 impl ArchiveError {
     pub(crate) fn file(file: &str, problem: impl std::fmt::Display) -> Self {
         Self::File { file: file.to_owned(), problem: problem.to_string() }
+    }
+}
+
+/// The message has the cause in it, so the cause is not also a source, which would show it twice.
+impl From<io::Error> for ArchiveError {
+    fn from(cause: io::Error) -> Self {
+        Self::Io(cause)
     }
 }

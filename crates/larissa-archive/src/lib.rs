@@ -1,16 +1,4 @@
-//! Opens TorchServe's model archives safely, and reads their manifests and settings.
-//!
-//! An archive is what `torch-model-archiver` makes: a zip (`.mar`), a `.tar.gz` or a folder.
-//!
-//! ```
-//! # let folder = tempfile::tempdir()?;
-//! # std::fs::create_dir(folder.path().join("MAR-INF"))?;
-//! # let manifest = r#"{"model": {"modelName": "mnist", "modelVersion": "1.0", "handler": "digits.py"}}"#;
-//! # std::fs::write(folder.path().join("MAR-INF/MANIFEST.json"), manifest)?;
-//! let archive = larissa_archive::Archive::open(folder.path())?;
-//! assert_eq!(archive.manifest().name.as_deref(), Some("mnist"));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod archive;
 mod error;
@@ -23,8 +11,11 @@ mod unpack;
 
 pub use archive::Archive;
 pub use error::ArchiveError;
+pub use larissa_config::ModelConfig;
 pub use manifest::Manifest;
 pub use scratch::Scratch;
+/// Manifests and settings are given whole as its values.
+pub use serde_json;
 pub use settings::{Devices, ModelSettings};
 pub use text::decode_text;
 pub use tuning::Tuning;

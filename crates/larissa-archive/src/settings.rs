@@ -88,9 +88,23 @@ impl ModelSettings {
 fn devices(object: &Map<String, Value>) -> Result<Devices, String> {
     let ids = object.get("deviceIds").cloned().map(serde_json::from_value::<Option<Vec<u16>>>).transpose();
     let ids = ids.map_err(|error| format!("deviceIds must be a list of GPUs' numbers: {error}"))?.flatten();
-    match object.get("deviceType").and_then(Value::as_str).unwrap_or_default().to_ascii_lowercase().as_str() {
+    let kind = object.get("deviceType").filter(|kind| !kind.is_null());
+    let kind = kind.map(|kind| kind.as_str().map_or_else(|| kind.to_string(), str::to_ascii_lowercase));
+    match kind.as_deref().unwrap_or_default() {
         "cpu" => Ok(Devices::Cpu),
         "gpu" | "" => Ok(ids.filter(|ids| !ids.is_empty()).map_or(Devices::Any, Devices::Gpus)),
         other => Err(format!("deviceType must be cpu or gpu, not {other:.40?}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_type_that_is_not_text_is_reported() {
+        assert_eq!(ModelSettings::parse("f", "deviceType: CPU").unwrap().devices, Devices::Cpu);
+        let error = ModelSettings::parse("f", "deviceType: [cpu]").unwrap_err();
+        assert!(error.to_string().contains("deviceType must be cpu or gpu"), "{error}");
     }
 }

@@ -21,7 +21,7 @@ pub struct Tuning {
     pub startup_timeout: Option<u32>,
     /// `jobQueueSize`, in requests.
     pub job_queue_size: Option<u32>,
-    /// `clientTimeoutInMills`: the longest wait in the queue.
+    /// `clientTimeoutInMills`: the longest wait in the queue, in milliseconds.
     pub client_timeout: Option<u32>,
 }
 
@@ -67,6 +67,7 @@ impl Tuning {
     }
 
     /// Its own settings, and `other`'s where it has none.
+    #[must_use]
     pub fn or(self, other: Self) -> Self {
         Self {
             min_workers: self.min_workers.or(other.min_workers),

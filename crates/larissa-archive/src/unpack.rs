@@ -1,5 +1,6 @@
 //! Writes a zip's or a tar's entries into a folder, and nowhere else.
 
+use std::cell::Cell;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,6 +14,8 @@ use crate::ArchiveError;
 const MOST_ENTRIES: u64 = 1_000_000;
 const LEAST_ENTRY_BYTES: u64 = 4096;
 const LONGEST_LINK: u64 = 4096;
+/// What a tar may have between two files' contents. The tar crate reads names and attributes of any length into memory.
+const MOST_HEADER_BYTES: u64 = 4 << 20;
 
 /// `folder` is empty, and its path has no links.
 pub(crate) fn unpack(file: &Path, folder: &Path, most_bytes: u64) -> Result<(), ArchiveError> {
@@ -59,7 +62,9 @@ fn unzip(file: BufReader<File>, writer: &mut Writer<'_>) -> Result<(), ArchiveEr
 }
 
 fn untar(contents: impl Read, writer: &mut Writer<'_>) -> Result<(), ArchiveError> {
-    for entry in tar::Archive::new(contents).entries().map_err(damaged)? {
+    let left = Cell::new(MOST_HEADER_BYTES);
+    let mut tar = tar::Archive::new(Rationed { contents, left: &left });
+    for entry in tar.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let name = entry.path().map_err(damaged)?.into_owned();
         let target = entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned();
@@ -69,13 +74,33 @@ fn untar(contents: impl Read, writer: &mut Writer<'_>) -> Result<(), ArchiveErro
             EntryType::Symlink => writer.link(&name, target)?,
             EntryType::Link => fs::hard_link(writer.folder.join(inside(&target)?), writer.place(&name, 0)?)?,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                left.set(u64::MAX);
                 writer.file(&name, size, mode, &mut entry)?
             }
             EntryType::XGlobalHeader => writer.count(size)?,
             kind => return Err(damaged(format_args!("{name:?} is a {kind:?}, not a file, a folder or a link"))),
         }
+        left.set(MOST_HEADER_BYTES);
     }
-    Ok(())
+    // gzip's checksum comes after the tar's end. Other faults there are only padding, which some tools add.
+    match io::copy(&mut tar.into_inner(), &mut io::sink()) {
+        Err(error) if error.to_string().contains("checksum") => Err(damaged(error)),
+        _ => Ok(()),
+    }
+}
+
+struct Rationed<'a, R> {
+    contents: R,
+    left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.contents.read(buffer)?;
+        let too_long = || io::Error::other(format!("an entry's header is over the limit of {MOST_HEADER_BYTES} bytes"));
+        self.left.set(self.left.get().checked_sub(count as u64).ok_or_else(too_long)?);
+        Ok(count)
+    }
 }
 
 struct Writer<'a> {
@@ -220,6 +245,26 @@ mod tests {
             let (outcome, scratch) = unpacking(&pack(entries));
             assert!(outcome.is_err() && !scratch.path().join("stray").exists(), "{entries:?}");
         }
+    }
+
+    #[test]
+    fn a_tgz_is_held_to_its_checksum_and_may_be_padded() {
+        let mut packed = as_tar(&[("a", Err(7))]);
+        unpacking(&[&packed[..], &[0; 512]].concat()).0.unwrap();
+        let checksum = packed.len() - 8;
+        packed[checksum] ^= 1;
+        assert!(matches!(unpacking(&packed).0, Err(ArchiveError::Format(_))));
+    }
+
+    #[test]
+    fn an_endless_name_is_not_read_into_memory() {
+        let (mut tar, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+        header.set_entry_type(EntryType::GNULongName);
+        header.set_size(2 * MOST_HEADER_BYTES);
+        header.set_cksum();
+        tar.append(&header, &*vec![b'n'; 2 * MOST_HEADER_BYTES as usize]).unwrap();
+        let error = unpacking(&tar.into_inner().unwrap()).0.unwrap_err();
+        assert!(error.to_string().contains("header is over the limit"), "{error}");
     }
 
     #[test]
