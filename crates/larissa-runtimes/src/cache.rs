@@ -9,7 +9,8 @@ use crate::environment::Environment;
 use crate::progress::Observer;
 use crate::{Error, Progress};
 
-/// Raise the version when the layout changes, so that old and new programs can share a cache.
+/// Raise the version when the layout changes, so that old and new programs can share a cache. A package's files must
+/// not change under one folder name either, or each program would take the other's copy for damaged and replace it.
 const LAYOUT: &str = "runtimes/v1";
 
 /// The places where one package may be kept, best first.

@@ -1,7 +1,7 @@
 //! HTTP GET, with the proxy and credentials chosen afresh at each redirect.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use ureq::http::{Response, StatusCode, header};
 use ureq::{Agent, Body};
@@ -69,10 +69,11 @@ impl Client {
                 return self.get(start, Wanted::All("*/*"), credentials);
             }
             if response.status().is_success() {
-                let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
+                let is_partial =
+                    matches!(wanted, Wanted::Range { .. }) && response.status() == StatusCode::PARTIAL_CONTENT;
                 return Ok(Reply { url, is_partial, body: response.into_body() });
             }
-            url = redirect_target(&url, &response).ok_or_else(|| refusal(&url, response.status()))?;
+            url = redirect_target(&url, &response).ok_or_else(|| refusal(&url, &response))?;
         }
         Err(Failure::Permanent(format!("{} redirects more than {MAX_REDIRECTS} times", redact(start.as_str()))))
     }
@@ -92,6 +93,8 @@ impl Client {
                 self.agent.get(url.as_str()).header(header::RANGE, format!("bytes={first}-{last}"))
             }
         };
+        // Sizes, ranges and hashes are those of the stored bytes.
+        request = request.header(header::ACCEPT_ENCODING, "identity");
         if let Some(authorization) = credentials.and_then(|credentials| credentials.authorization_for(url)) {
             request = request.header(header::AUTHORIZATION, authorization);
         }
@@ -118,13 +121,23 @@ fn redirect_target(url: &Url, response: &Response<Body>) -> Option<Url> {
     url.join(location.to_str().ok()?).ok()
 }
 
-fn refusal(url: &Url, status: StatusCode) -> Failure {
+fn refusal(url: &Url, response: &Response<Body>) -> Failure {
+    let status = response.status();
     let reason = format!("{} answered {status}", redact(url.as_str()));
     match status.as_u16() {
         401 | 403 => Failure::Permanent(format!("{reason} (check the user name and password in the index URL)")),
-        408 | 429 | 500..=599 => Failure::Transient(reason),
+        408 | 429 | 500 | 502.. => match asked_wait(response) {
+            Some(wait) => Failure::Throttled(format!("{reason}, and asked for a pause of {} s", wait.as_secs()), wait),
+            None => Failure::Transient(reason),
+        },
         _ => Failure::Permanent(reason),
     }
+}
+
+fn asked_wait(response: &Response<Body>) -> Option<Duration> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until)
 }
 
 fn unreachable_server(place: &str, cause: &ureq::Error) -> Failure {
@@ -146,7 +159,7 @@ fn is_tls_failure(cause: &ureq::Error) -> bool {
     }
 }
 
-/// The failure for a body that could not be read to its end.
-pub(crate) fn broken_off(url: &Url, cause: &io::Error) -> Failure {
-    Failure::Transient(format!("the transfer from {} broke off: {cause}", redact(url.as_str())))
+/// The reason for a body that could not be read to its end.
+pub(crate) fn broken_off(url: &Url, cause: &io::Error) -> String {
+    format!("the transfer from {} broke off: {cause}", redact(url.as_str()))
 }

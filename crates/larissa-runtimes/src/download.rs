@@ -25,7 +25,12 @@ impl Downloader<'_> {
             match self.download_from(index_url, wheel, destination) {
                 Ok(()) => return Ok(()),
                 Err(Failure::Local(error)) => return Err(error),
-                Err(Failure::Transient(reason) | Failure::Permanent(reason)) => reasons.push(reason),
+                Err(
+                    Failure::Transient(reason)
+                    | Failure::Throttled(reason, _)
+                    | Failure::Interrupted(reason)
+                    | Failure::Permanent(reason),
+                ) => reasons.push(reason),
             }
         }
         Err(Error::Download { runtime: self.runtime, file: wheel.file.to_owned(), reasons: reasons.join("; ") })
@@ -35,17 +40,8 @@ impl Downloader<'_> {
         let index = Index::new(&self.client, index_url)?;
         let link = with_retries(|| index.find(wheel))?;
         let mut transfer = Transfer::new(wheel, destination, self.observer)?;
-        if wheel.parts.is_empty() {
-            return with_retries(|| transfer.save_whole(index.open(&link, None)?));
-        }
-        for part in wheel.parts {
-            let is_whole = with_retries(|| match index.open(&link, Some(part))? {
-                reply if reply.is_partial => transfer.save_part(reply, part).map(|()| false),
-                reply => transfer.save_whole(reply).map(|()| true),
-            })?;
-            if is_whole {
-                break;
-            }
+        while !transfer.is_complete() {
+            with_retries(|| transfer.save(index.open(&link, transfer.wanted())?))?;
         }
         Ok(())
     }

@@ -29,7 +29,12 @@ impl Environment {
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
-        self.variable(name).map(PathBuf::from)
+        self.variable(name).map(|value| self.expand(Path::new(value)))
+    }
+
+    /// Only a shell expands `~`, and a container's or a service's settings pass through none.
+    pub(crate) fn expand(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").ok().and_then(|relative| self.in_home(relative)).unwrap_or_else(|| path.to_owned())
     }
 
     /// The XDG specification says to ignore a relative path.

@@ -1,10 +1,11 @@
 //! Which package indexes to ask, and asking one where a wheel is.
 
 use std::io::Read;
+use std::ops::Range;
 
 use url::Url;
 
-use crate::catalog::{Part, Wheel};
+use crate::catalog::Wheel;
 use crate::client::{Client, Reply, Wanted, broken_off};
 use crate::credentials::{Credentials, redact};
 use crate::environment::Environment;
@@ -57,18 +58,26 @@ impl<'a> Index<'a> {
         let unusable = |problem| Failure::Permanent(format!("{} {problem}", redact(url.as_str())));
 
         let mut page = Vec::new();
-        body.into_reader().take(MAX_PAGE_BYTES + 1).read_to_end(&mut page).map_err(|cause| broken_off(&url, &cause))?;
+        body.into_reader()
+            .take(MAX_PAGE_BYTES + 1)
+            .read_to_end(&mut page)
+            .map_err(|cause| Failure::Transient(broken_off(&url, &cause)))?;
         if page.len() as u64 > MAX_PAGE_BYTES {
             return Err(unusable(format!("is larger than the {} MiB allowed for an index page", MAX_PAGE_BYTES >> 20)));
         }
-        index_page::find_link(&String::from_utf8_lossy(&page), &url, wheel.file)
-            .map_err(|cause| unusable(format!("is not a package index page ({cause})")))?
-            .ok_or_else(|| unusable("does not list the file".to_owned()))
+        let link = index_page::find_link(&String::from_utf8_lossy(&page), &url, wheel.file)
+            .map_err(|cause| unusable(format!("is not a package index page of version 1 ({cause})")))?
+            .ok_or_else(|| unusable("does not list the file".to_owned()))?;
+        // PEP 592 allows a yanked file where it is pinned exactly.
+        if link.is_yanked {
+            tracing::warn!("Its publisher has yanked {}; a later release of Larissa may replace it", wheel.file);
+        }
+        Ok(link.url)
     }
 
-    /// Asks for one part of a file, or for all of it.
-    pub(crate) fn open(&self, link: &Url, part: Option<&Part>) -> Result<Reply, Failure> {
-        let range = part.map(|part| Wanted::Range { first: part.start, last: part.start + part.bytes - 1 });
+    /// Asks for a range of a file, which is not empty, or for all of it.
+    pub(crate) fn open(&self, link: &Url, range: Option<Range<u64>>) -> Result<Reply, Failure> {
+        let range = range.map(|range| Wanted::Range { first: range.start, last: range.end - 1 });
         self.client.get(link, range.unwrap_or(Wanted::All("*/*")), self.credentials.as_ref())
     }
 }

@@ -1,5 +1,6 @@
 //! The entry point, which joins the cache, the download and the unpacking.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
@@ -54,6 +55,14 @@ impl Installer {
     #[must_use]
     pub fn cache_directory(mut self, directory: impl Into<PathBuf>) -> Self {
         self.cache_directory = Some(directory.into());
+        self
+    }
+
+    /// Uses `value` in place of the process's environment variable `name`, such as `PIP_CERT` or `ORT_DYLIB_PATH`.
+    /// An empty value hides the variable. `SSL_CERT_FILE` and `SSL_CERT_DIR` come only from the process.
+    #[must_use]
+    pub fn variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        Arc::make_mut(&mut self.environment).variables.insert(name.into(), value.into());
         self
     }
 

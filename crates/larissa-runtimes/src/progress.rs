@@ -6,19 +6,20 @@
 pub enum Progress<'a> {
     /// Another process is installing the same runtime. If it succeeds, nothing follows.
     Waiting,
-    /// A download has begun. A retry of the whole file begins again from zero, with another `Started`.
+    /// A download has begun. If an index cannot resume it, it begins again from zero, with another `Started`.
     Started {
         /// The name of the file.
         file: &'a str,
         /// How much of it will be fetched, if known.
         total_bytes: Option<u64>,
     },
-    /// More of the file has arrived. The count falls back if a part of it has to be fetched again.
+    /// More of the file has arrived.
     Advanced {
         /// All the bytes received since `Started`.
         done_bytes: u64,
     },
     /// The download has ended, whether or not it succeeded. One follows every `Started`.
+    #[non_exhaustive]
     Finished,
 }
 

@@ -1,4 +1,4 @@
-//! Chooses the proxy for a URL the way pip does.
+//! Chooses the proxy for a URL, from pip's setting or else by the same rules as `larissa-store`.
 
 use std::net::IpAddr;
 
@@ -10,6 +10,9 @@ use crate::Error;
 use crate::credentials::redact;
 use crate::environment::Environment;
 use crate::pip_config::{PipConfig, Setting};
+
+/// A proxy cannot reach this machine on our behalf.
+const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
 
 pub(crate) struct Proxies {
     http: Option<Setting>,
@@ -27,10 +30,11 @@ impl Proxies {
             Setting::from_variable(name, environment)
                 .or_else(|| Setting::from_variable(&name.to_uppercase(), environment))
         };
+        let listed = variable("no_proxy").map(|list| list.value.to_lowercase()).unwrap_or_default();
         Self {
             http: variable("http_proxy").or_else(|| variable("all_proxy")),
             https: variable("https_proxy").or_else(|| variable("all_proxy")),
-            no_proxy: variable("no_proxy").map(|list| list.value.to_lowercase()).unwrap_or_default(),
+            no_proxy: format!("{NEVER_PROXIED},{listed}"),
         }
     }
 

@@ -4,12 +4,19 @@ use std::time::Duration;
 
 use crate::Error;
 
-const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
+/// As in `larissa-store`.
+const PAUSES_MS: [u64; 4] = [250, 500, 1000, 2000];
+const MOST_WAIT: Duration = Duration::from_secs(6 * 60);
+const NOTICEABLE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(crate) enum Failure {
     /// The same request may work in a moment.
     Transient(String),
+    /// The same, once the server has had the pause that it asks for.
+    Throttled(String, Duration),
+    /// A transfer broke off further on than any before it, so the count of attempts starts again.
+    Interrupted(String),
     /// This index will not do, but another may.
     Permanent(String),
     /// The fault is on this machine, so no index will do.
@@ -23,14 +30,28 @@ impl From<Error> for Failure {
 }
 
 pub(crate) fn with_retries<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T, Failure> {
-    let mut pauses = PAUSES.into_iter();
+    let (mut failures, mut waited) = (0, Duration::ZERO);
     loop {
-        match attempt() {
-            Err(Failure::Transient(reason)) => match pauses.next() {
-                Some(pause) => std::thread::sleep(if cfg!(test) { Duration::ZERO } else { pause }),
-                None => return Err(Failure::Permanent(format!("{reason} (tried {} times)", PAUSES.len() + 1))),
-            },
+        let (reason, wait) = match attempt() {
+            Err(Failure::Transient(reason)) => (reason, Duration::ZERO),
+            Err(Failure::Throttled(reason, wait)) => (reason, wait),
+            Err(Failure::Interrupted(reason)) => {
+                (failures, waited) = (0, Duration::ZERO);
+                (reason, Duration::ZERO)
+            }
             outcome => return outcome,
+        };
+        waited = waited.saturating_add(wait);
+        if waited > MOST_WAIT {
+            return Err(Failure::Permanent(reason));
         }
+        let Some(&pause) = PAUSES_MS.get(failures) else {
+            return Err(Failure::Permanent(format!("{reason} (tried {} times)", failures + 1)));
+        };
+        failures += 1;
+        if wait >= NOTICEABLE_WAIT {
+            tracing::warn!("Waiting to try again: {reason}");
+        }
+        std::thread::sleep(wait + Duration::from_millis(if cfg!(test) { 0 } else { pause }));
     }
 }

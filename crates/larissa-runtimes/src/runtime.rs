@@ -43,7 +43,7 @@ const ONNX_CUDA_PRELOADS: &[&str] = &[
 ];
 
 impl Runtime {
-    /// Every runtime.
+    /// Every runtime. Later releases may add more, and may pin newer versions.
     pub const ALL: &[Runtime] = &[Self::Onnx, Self::OnnxCuda, Self::Torch, Self::TorchCuda, Self::OpenVino];
 
     /// The short name that `larissa install` takes.

@@ -1,6 +1,5 @@
 //! Decides which certificate authorities to trust.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -13,7 +12,9 @@ pub(crate) fn config(pip: &PipConfig, environment: &Environment) -> Result<TlsCo
     let bundle = pip
         .get("cert")
         .or_else(|| Setting::from_variable("REQUESTS_CA_BUNDLE", environment))
-        .or_else(|| Setting::from_variable("CURL_CA_BUNDLE", environment));
+        .or_else(|| Setting::from_variable("CURL_CA_BUNDLE", environment))
+        // Elsewhere the platform's verifier reads this itself.
+        .or_else(|| Setting::from_variable("SSL_CERT_FILE", environment).filter(|_| environment.is_macos));
     let roots = match bundle {
         Some(bundle) => platform_roots_and(&bundle, environment)?,
         None => RootCerts::PlatformVerifier,
@@ -25,8 +26,7 @@ pub(crate) fn config(pip: &PipConfig, environment: &Environment) -> Result<TlsCo
 
 /// As in pip, the bundle adds to the platform's roots: a private index may link to files on a public host.
 fn platform_roots_and(bundle: &Setting, environment: &Environment) -> Result<RootCerts, Error> {
-    let in_home = bundle.value.strip_prefix("~/").and_then(|relative| environment.in_home(relative));
-    let path = in_home.unwrap_or_else(|| PathBuf::from(&bundle.value));
+    let path = environment.expand(bundle.value.as_ref());
     let (file, directory) = if path.is_dir() { (None, Some(&*path)) } else { (Some(&*path), None) };
     let own = rustls_native_certs::load_certs_from_paths(file, directory);
     if own.certs.is_empty() {

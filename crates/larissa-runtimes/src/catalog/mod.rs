@@ -55,7 +55,7 @@ impl Wheel<'_> {
 }
 
 /// A stretch of a wheel's bytes. It has its own hash, so that nothing unchecked is ever unpacked.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Part<'a> {
     pub(crate) start: u64,
     pub(crate) bytes: u64,
@@ -187,6 +187,14 @@ mod tests {
                 assert!(names.contains(preloaded.to_str().unwrap()), "{preloaded:?}");
             }
             assert!(package.wheels.iter().any(|wheel| wheel.file.contains(package.runtime.version())));
+        }
+    }
+
+    /// PEP 503 does not promise a redirect from any other spelling.
+    #[test]
+    fn projects_have_their_normalised_names() {
+        for Wheel { project, file, .. } in PACKAGES.iter().flat_map(|package| package.wheels) {
+            assert_eq!(*project, file.split('-').next().unwrap().replace(['_', '.'], "-").to_lowercase());
         }
     }
 

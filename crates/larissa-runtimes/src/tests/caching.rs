@@ -102,6 +102,9 @@ fn the_most_specific_cache_directory_wins() {
     machine.set("LARISSA_CACHE_DIR", machine.path("own"));
     assert!(assert_installs(&machine.installer(&index)).starts_with(machine.path("own").join(SLOT)));
 
+    let installer = machine.installer(&index).variable("LARISSA_CACHE_DIR", "~/near");
+    assert_eq!(installer.cache_directories(), [machine.path("home/near")]);
+
     let installer = machine.installer(&index).cache_directory(machine.path("chosen"));
     assert!(assert_installs(&installer).starts_with(machine.path("chosen")));
 }

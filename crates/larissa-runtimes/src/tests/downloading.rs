@@ -1,6 +1,6 @@
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::fixture::*;
 use super::server::{Connection, Server};
@@ -72,7 +72,14 @@ fn cut_off_and_refused_downloads_are_retried() {
 #[test]
 fn retries_and_redirects_come_to_an_end() {
     let index = index_with_wheel(|_, connection| connection.respond(503, ""));
-    assert_fails(&Machine::new().installer(&index), "answered 503 Service Unavailable (tried 4 times)");
+    assert_fails(&Machine::new().installer(&index), "answered 503 Service Unavailable (tried 5 times)");
+
+    // This one cannot resume, and never gets further.
+    let index = index_with_wheel(|_, connection| {
+        begin_wheel(connection);
+        connection.send(&WHEEL[..100]);
+    });
+    assert_fails(&Machine::new().installer(&index), "(tried 5 times)");
 
     let index = Server::start(|_, connection| connection.redirect("/again"));
     assert_fails(&Machine::new().installer(&index), "redirects more than 10 times");
@@ -139,23 +146,55 @@ fn credentials_are_never_shown() {
 fn the_proxy_is_used_with_its_credentials() {
     let (mut machine, index, proxy) = (Machine::new(), index(), index());
     machine.set("HTTP_PROXY", format!("ann:p%40ss@{}", proxy.address));
-    assert_installs(&machine.installer(&index));
+    assert_installs(&machine.installer(&index).index_url("http://index.invalid/simple"));
 
-    assert!(index.requests().is_empty());
     let tunnel = &proxy.requests()[0];
-    assert_eq!((&*tunnel.method, &tunnel.target), ("CONNECT", &index.address.to_string()));
+    assert_eq!((&*tunnel.method, &*tunnel.target), ("CONNECT", "index.invalid:80"));
     assert_eq!(tunnel.header("proxy-authorization"), Some("Basic YW5uOnBAc3M="));
 }
 
 #[test]
-fn no_proxy_overrides_the_variables_but_not_the_pip_setting() {
+fn loopback_is_exempt_from_the_variables_but_not_from_the_pip_setting() {
     let (mut machine, index, proxy) = (Machine::new(), index(), index());
     machine.set("http_proxy", proxy.url(""));
-    machine.set("NO_PROXY", "a.example, 127.0.0.1");
     assert_installs(&machine.installer(&index).cache_directory(machine.path("direct")));
     assert_eq!((index.wheel_requests(), proxy.wheel_requests()), (1, 0));
 
     machine.write("etc/pip.conf", format!("[global]\nproxy = {}", proxy.url("")));
     assert_installs(&machine.installer(&index));
     assert_eq!((index.wheel_requests(), proxy.wheel_requests()), (1, 1));
+}
+
+#[test]
+fn a_broken_download_is_resumed_for_as_long_as_it_advances() {
+    let index = Server::start(|request, connection| {
+        if !request.is_for_wheel() {
+            return answer_as_index(request, connection);
+        }
+        let first = request.header("range").map(|range| range["bytes=".len()..].split('-').next().unwrap());
+        let rest = &WHEEL[first.map_or(0, |first| first.parse().unwrap())..];
+        connection.begin(if first.is_some() { 206 } else { 200 }, &format!("Content-Length: {}", rest.len()));
+        connection.send(&rest[..rest.len().min(20)]);
+    });
+    assert_installs(&Machine::new().installer(&index));
+    assert_eq!(index.wheel_requests(), WHEEL.len().div_ceil(20));
+    assert!(index.requests().iter().all(|request| request.header("accept-encoding") == Some("identity")));
+}
+
+#[test]
+fn a_pause_that_the_index_asks_for_is_taken_unless_it_is_too_long() {
+    let mut began = None;
+    let index =
+        index_with_wheel(move |_, connection| match began.get_or_insert_with(Instant::now).elapsed().as_secs() {
+            0 => connection.begin(429, "Retry-After: 1"),
+            _ => connection.respond(200, &*WHEEL),
+        });
+    assert_installs(&Machine::new().installer(&index));
+    assert_eq!(index.wheel_requests(), 2);
+
+    for header in ["Retry-After: 3600", "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT"] {
+        let index = index_with_wheel(move |_, connection| connection.begin(503, header));
+        assert_fails(&Machine::new().installer(&index), "asked for a pause of");
+        assert_eq!(index.wheel_requests(), 1);
+    }
 }

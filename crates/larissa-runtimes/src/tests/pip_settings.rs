@@ -99,6 +99,10 @@ fn each_scheme_has_its_own_proxy() {
     let proxies = Proxies::new(&PipConfig::load(&machine.environment).unwrap(), &machine.environment);
     let host = |url: &str| proxies.for_url(&url.parse().unwrap()).unwrap().unwrap().host().to_owned();
     assert_eq!([host("https://a.example"), host("http://a.example")], ["secure.example", "any.example"]);
+
+    machine.set("NO_PROXY", "b.example, A.example");
+    let proxies = Proxies::new(&PipConfig::load(&machine.environment).unwrap(), &machine.environment);
+    assert!(proxies.for_url(&"https://a.example".parse().unwrap()).unwrap().is_none());
 }
 
 #[test]
@@ -116,4 +120,12 @@ fn a_bad_setting_is_named() {
         assert_fails(&machine.installer(&index), expected);
     }
     assert!(index.requests().is_empty());
+}
+
+#[test]
+fn a_mac_reads_ssl_cert_file_too() {
+    let (mut machine, index) = (Machine::new(), index());
+    machine.environment.is_macos = true;
+    machine.set("SSL_CERT_FILE", machine.write("empty.pem", ""));
+    assert_fails(&machine.installer(&index), "SSL_CERT_FILE");
 }
