@@ -100,6 +100,11 @@ fn azure<'a>(parts: &'a [&'a str], signature: Option<&str>) -> Parsed<'a> {
 
 fn hub<'a>(parts: &'a [&'a str]) -> Parsed<'a> {
     const EXPECTED: &str = "expected hf://owner/name, with an optional @revision and /path";
+    let parts = match parts {
+        ["models", rest @ ..] => rest,
+        ["datasets" | "spaces" | "kernels" | "buckets", ..] => return Err("only the Hub's models can be read"),
+        _ => parts,
+    };
     let [owner, name, path @ ..] = parts else { return Err(EXPECTED) };
     let (name, revision) = name.split_once('@').unwrap_or((name, "main"));
     let (revision, path) = match (revision, path) {

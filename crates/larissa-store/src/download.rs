@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use larissa_repository::Object;
 
 use crate::fault::{Fault, Kind};
-use crate::retry::Retry;
+use crate::retry::{LONG_WAIT, Retry};
 use crate::sources::Source;
 use crate::stores::Limits;
 use crate::{Error, checksum, network};
@@ -81,7 +81,7 @@ impl Download<'_> {
         let mut file = opened.map_err(Error::cache(partial))?;
         file.seek(SeekFrom::Start(range.start)).map_err(Error::cache(partial))?;
         let remote = Object::new(format!("{}{}", self.base, object.path), object.size, &object.revision);
-        let mut retry = Retry::new(self.limits.first_delay).protecting(spent);
+        let mut retry = Retry::new(self.limits.first_delay, LONG_WAIT).protecting(spent);
         while !range.is_empty() {
             let outcome = self.source.read(&remote, range.clone()).and_then(|body| {
                 for chunk in body {
@@ -97,11 +97,7 @@ impl Download<'_> {
                 }
                 if range.is_empty() { Ok(()) } else { Err(Fault::new(Kind::Passing, "the answer ended early")) }
             });
-            match outcome {
-                Ok(()) => {}
-                Err(fault) if has_failed() => return Err(fault),
-                Err(fault) => retry.after(fault)?,
-            }
+            outcome.or_else(|fault| retry.after(fault, has_failed))?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::error::Error as StdError;
 use std::fmt::Display;
+use std::time::Duration;
 use std::{io, iter};
 
 use crate::Error;
@@ -10,6 +11,8 @@ use crate::Error;
 #[error("{message}")]
 pub(crate) struct Fault {
     pub(crate) kind: Kind,
+    /// How long the server has asked to be left alone.
+    pub(crate) wait: Option<Duration>,
     message: String,
 }
 
@@ -21,12 +24,14 @@ pub(crate) enum Kind {
     Missing,
     /// S3 says that the bucket is in this region.
     Elsewhere(String),
+    /// The server finds fault with the request itself.
+    Rejected,
     Lasting,
 }
 
 impl Fault {
     pub(crate) fn new(kind: Kind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, wait: None, message: message.to_string() }
     }
 
     pub(crate) fn lasting(message: impl Display) -> Self {

@@ -1,16 +1,4 @@
-//! Reads model repositories from S3, Google Cloud Storage, Azure and the Hugging Face Hub, through a cache.
-//!
-//! Each is a [`larissa_repository::Store`]. Credentials come from each cloud's usual variables and files, and from
-//! Triton's. Every call blocks, and may be made from any thread, inside an async runtime or not.
-//!
-//! ```no_run
-//! use larissa_store::Stores;
-//!
-//! let store = Stores::new().open("s3://bucket/models/iris")?;
-//! let snapshot = store.fetch(&store.list()?)?;
-//! println!("The files are in {}", snapshot.folder().display());
-//! # Ok::<(), larissa_repository::StoreError>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod address;
 mod cache;
@@ -31,5 +19,6 @@ mod stores;
 mod tests;
 
 pub use error::Error;
+pub use larissa_repository::{Object, Snapshot, Store, StoreError};
 pub use progress::Progress;
 pub use stores::Stores;

@@ -1,8 +1,10 @@
 //! From a source's pages of keys to the files under a location.
 
+use std::time::Duration;
+
 use larissa_repository::Object;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, Kind};
 use crate::names;
 use crate::retry::Retry;
 use crate::sources::Source;
@@ -16,28 +18,37 @@ pub(crate) struct Listing {
     pub(crate) skipped: Vec<(String, &'static str)>,
 }
 
-pub(crate) fn list(source: &dyn Source, path: &str, limits: &Limits) -> Result<Listing, Fault> {
+/// `most_wait` is for a server that asks for a pause.
+pub(crate) fn list(source: &dyn Source, path: &str, limits: &Limits, most_wait: Duration) -> Result<Listing, Fault> {
+    let keys = |prefix: &str| keys(source, prefix, limits, most_wait);
     let base = if path.is_empty() { String::new() } else { format!("{path}/") };
-    let inside = keys(source, &base, limits)?;
-    if !inside.is_empty() || path.is_empty() {
-        return Ok(sift(base, inside));
-    }
-
     let (folder, name) = names::split(path);
     let stem = name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty());
-    let mut beside = keys(source, &format!("{folder}{}", stem.unwrap_or(name)), limits)?;
+    let refusal = match keys(&base) {
+        Ok(inside) if !inside.is_empty() || path.is_empty() => return Ok(sift(base, inside)),
+        Ok(_) => None,
+        // With a hierarchical namespace, Azure refuses a prefix that runs through a file.
+        Err(fault) if stem.is_some() && matches!(fault.kind, Kind::Rejected | Kind::Missing) => Some(fault),
+        Err(fault) => return Err(fault),
+    };
+
+    let mut beside = match keys(&format!("{folder}{}", stem.unwrap_or(name))) {
+        // A policy may allow only prefixes inside the folder, which has just been seen to be empty.
+        Err(fault) if stem.is_none() && fault.kind == Kind::Denied => Vec::new(),
+        outcome => outcome?,
+    };
     if !beside.iter().any(|object| object.path == path && object.size > 0) {
-        return Ok(sift(base, Vec::new()));
+        return refusal.map_or_else(|| Ok(sift(base, Vec::new())), Err);
     }
     beside.retain(|object| names::split(&object.path).0 == folder);
     Ok(sift(folder.to_owned(), beside))
 }
 
-fn keys(source: &dyn Source, prefix: &str, limits: &Limits) -> Result<Vec<Object>, Fault> {
+fn keys(source: &dyn Source, prefix: &str, limits: &Limits, most_wait: Duration) -> Result<Vec<Object>, Fault> {
     let (mut objects, mut token) = (Vec::new(), None);
     // A page may be empty, so the count of objects alone would not end a listing that goes in circles.
     for _ in 0..limits.pages {
-        let page = Retry::new(limits.first_delay).run(|| source.page(prefix, token.as_deref()))?;
+        let page = Retry::new(limits.first_delay, most_wait).run(|| source.page(prefix, token.as_deref()))?;
         objects.extend(page.objects.into_iter().filter(|object| object.path.starts_with(prefix)));
         if objects.len() > limits.objects {
             let limit = limits.objects;

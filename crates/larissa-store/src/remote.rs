@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use larissa_repository::{Object, Snapshot, Store, StoreError};
 
@@ -11,7 +12,9 @@ use crate::address::{Address, Service};
 use crate::cache::Cache;
 use crate::download::{Download, Target};
 use crate::fault::{Fault, Kind};
+use crate::listing::Listing;
 use crate::progress::Observer;
+use crate::retry::{LONG_WAIT, SHORT_WAIT};
 use crate::sources::Source;
 use crate::stores::Limits;
 use crate::{Error, Progress, listing, names, network};
@@ -23,10 +26,12 @@ pub(crate) struct Remote {
     pub(crate) source: Box<dyn Source>,
     pub(crate) cache: Arc<Cache>,
     /// What forbids the network, if anything does.
-    pub(crate) offline: Option<&'static str>,
+    pub(crate) offline: Option<String>,
     pub(crate) limits: Limits,
     pub(crate) observer: Arc<Observer>,
     pub(crate) last_listing: Mutex<Option<Seen>>,
+    /// Until when the server wants no listing, and what it said.
+    pub(crate) throttled: Mutex<Option<(Instant, Fault)>>,
 }
 
 pub(crate) struct Seen {
@@ -37,10 +42,7 @@ pub(crate) struct Seen {
 impl Remote {
     /// Gives the files, and what goes before their paths to make their keys.
     fn list_online(&self) -> Result<(Vec<Object>, String), Error> {
-        let listed = network::on_own_thread(|| listing::list(&*self.source, &self.address.path, &self.limits));
-        let listing = listed.map_err(|fault| {
-            self.list_error(fault.advise(&Kind::Passing, "check the address, the network and any proxy"))
-        })?;
+        let listing = self.ask_for_listing().map_err(|fault| self.list_error(fault))?;
         // A bucket may be filled later, but nobody waits for a path to appear on the Hub.
         if listing.files.is_empty() && matches!(self.address.service, Service::Hub { .. }) {
             return Err(self.list_error(Fault::lasting("there is no such file or folder in that repository")));
@@ -63,10 +65,28 @@ impl Remote {
         Ok((listing.files, listing.base))
     }
 
+    fn ask_for_listing(&self) -> Result<Listing, Fault> {
+        let throttled = || self.throttled.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, fault)) = throttled().clone().filter(|(until, _)| Instant::now() < *until) {
+            return Err(fault);
+        }
+        let has_listed = self.last_listing.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        let most_wait = if has_listed || !self.cache.remembered().is_empty() { SHORT_WAIT } else { LONG_WAIT };
+        let listed =
+            network::on_own_thread(|| listing::list(&*self.source, &self.address.path, &self.limits, most_wait));
+        listed.map_err(|fault| {
+            let Some(wait) = fault.wait else {
+                return fault.advise(&Kind::Passing, "check the address, the network and any proxy");
+            };
+            *throttled() = Some((Instant::now() + wait.min(LONG_WAIT), fault.clone()));
+            fault
+        })
+    }
+
     fn download(&self, targets: &[Target<'_>]) -> Result<(), Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
-        if let (Some(cause), Some(Target { object, .. })) = (self.offline, targets.first()) {
+        if let (Some(cause), Some(Target { object, .. })) = (&self.offline, targets.first()) {
             return Err(self.fetch_error(object, format_args!("it is not in the cache, and {cause}")));
         }
         let seen = self.last_listing.lock().unwrap_or_else(PoisonError::into_inner).as_ref().map(|it| it.base.clone());
@@ -84,6 +104,8 @@ impl Remote {
         let on_bytes = &|bytes| (self.observer)(Progress::Advanced { id, bytes });
         let outcome = Download { source: &*self.source, base: &base, limits: &self.limits, on_bytes }.run(targets);
         (self.observer)(Progress::Finished { id });
+        // This is when the cache has grown, or has run out of room.
+        self.cache.prune_others();
         outcome.map_err(|(object, fault)| match fault.kind {
             Kind::Missing => self.fetch_error(object, "it has been replaced or removed since it was listed"),
             _ => self.fetch_error(object, fault),
@@ -109,7 +131,7 @@ impl Store for Remote {
     }
 
     fn list(&self) -> Result<Vec<Object>, StoreError> {
-        let Some(cause) = self.offline else { return Ok(self.list_online()?.0) };
+        let Some(cause) = &self.offline else { return Ok(self.list_online()?.0) };
         let nothing = || self.list_error(Fault::lasting(format_args!("none of it is in the cache, and {cause}")));
         Ok(Some(self.remembered()).filter(|files| !files.is_empty()).ok_or_else(nothing)?)
     }

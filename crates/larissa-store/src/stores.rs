@@ -1,5 +1,6 @@
 //! The entry point, which joins an address, its source and its cache.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -59,6 +60,17 @@ impl Stores {
         self
     }
 
+    /// Uses `value` in place of the process's environment variable `name`, such as `AWS_ENDPOINT_URL` or `HF_TOKEN`.
+    /// An empty value hides the variable.
+    ///
+    /// `SSL_CERT_FILE`, `SSL_CERT_DIR`, and what the clouds' sign-in code reads for itself, such as `IDENTITY_HEADER`,
+    /// come only from the process.
+    #[must_use]
+    pub fn variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.environment.variables.insert(name.into(), value.into());
+        self
+    }
+
     /// Forbids the network. A store then lists its [remembered](Store::remembered) files, and fails if it has none.
     #[must_use]
     pub fn offline(mut self, offline: bool) -> Self {
@@ -76,18 +88,32 @@ impl Stores {
     /// Opens the store at an `s3://`, `gs://`, `as://`, `az://` or `hf://` address.
     ///
     /// This checks the settings and makes the store's folder in the cache. It does not use the network.
+    ///
+    /// # Errors
+    ///
+    /// If the address or a setting cannot be used, or the cache cannot be written. The store's own methods fail with
+    /// an [`Error`] too, inside their [`StoreError`](crate::StoreError).
     pub fn open(&self, address: &str) -> Result<Arc<dyn Store>, Error> {
         let address = Address::parse(address)?;
-        let is_hub = matches!(address.service, Service::Hub { .. });
-        let offline = match self.offline {
-            true => Some("downloads are turned off"),
-            false => (is_hub && self.environment.is_on("HF_HUB_OFFLINE")?).then_some("HF_HUB_OFFLINE is set"),
-        };
+        let offline = self.forbids_network(&address)?;
         let source = sources::open(&address, &self.environment)?;
         let identity = [source.endpoint(), &address.location];
         let cache = Arc::new(Cache::open(self.cache_directory.as_deref(), &self.environment, identity)?);
         let (limits, observer) = (self.limits, self.observer.clone());
-        Ok(Arc::new(Remote { address, source, cache, offline, limits, observer, last_listing: Mutex::default() }))
+        let (last_listing, throttled) = (Mutex::default(), Mutex::default());
+        Ok(Arc::new(Remote { address, source, cache, offline, limits, observer, last_listing, throttled }))
+    }
+
+    fn forbids_network(&self, address: &Address) -> Result<Option<String>, Error> {
+        if self.offline {
+            return Ok(Some("downloads are turned off".to_owned()));
+        }
+        match (&address.service, self.environment.first(&["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"])) {
+            (Service::Hub { .. }, Some((name, _))) if self.environment.is_on(name)? => {
+                Ok(Some(format!("{name} is set")))
+            }
+            _ => Ok(None),
+        }
     }
 }
 

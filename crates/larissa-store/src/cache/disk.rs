@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::Error;
 
@@ -95,6 +95,11 @@ pub(super) fn link(blob: &Path, place: &Path, temporary: &Path) -> io::Result<()
 
 pub(super) fn has_size(path: &Path, size: u64) -> bool {
     fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.len() == size)
+}
+
+/// The time since the file was last changed.
+pub(super) fn age(path: &Path) -> Option<Duration> {
+    fs::metadata(path).and_then(|file| file.modified()).ok().map(|time| time.elapsed().unwrap_or_default())
 }
 
 /// Whatever stays is found again by the next sweep.

@@ -1,7 +1,7 @@
 //! One store's files on disk.
 //!
 //! ```text
-//! address                    the endpoint and the location, for people
+//! address                    the endpoint and the location, for people; its time is that of the last use
 //! lock                       held briefly, to start a snapshot, remember one or sweep
 //! blobs/KEY                  a whole file
 //! models/KEY                 the name of the snapshot that a model last loaded from
@@ -16,6 +16,7 @@
 //! A blob, a link or a record appears whole or not at all, so a kill leaves nothing that needs repair.
 
 mod disk;
+mod prune;
 mod snapshot;
 mod sweep;
 
@@ -23,6 +24,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use larissa_repository::Object;
 
@@ -31,7 +33,8 @@ use self::snapshot::Held;
 use crate::environment::Environment;
 use crate::{Error, checksum};
 
-/// Raise the version when the layout changes, so that old and new programs can share a cache.
+/// Raise the version when the layout or a key changes, so that old and new programs can share a cache. Go on reading
+/// the earlier ones: a server that is offline has nothing else.
 const LAYOUT: &str = "stores/v1";
 
 #[derive(Debug)]
@@ -39,14 +42,17 @@ pub(crate) struct Cache {
     root: PathBuf,
     /// The blob keys of this process's last listing.
     listed: Mutex<Option<HashSet<String>>>,
+    /// How long other addresses keep their files after their last use.
+    keep: Option<Duration>,
 }
 
 impl Cache {
     pub(crate) fn open(chosen: Option<&Path>, environment: &Environment, identity: [&str; 2]) -> Result<Self, Error> {
+        let keep = prune::keep(environment)?;
         let mut outcome = Err(Error::setting("LARISSA_CACHE_DIR", "set it, since there is no home directory"));
         for directory in directories(chosen, environment) {
             let layout = std::path::absolute(&directory).unwrap_or(directory).join(LAYOUT);
-            let cache = Self { root: layout.join(checksum::key(identity)), listed: Mutex::default() };
+            let cache = Self { root: layout.join(checksum::key(identity)), listed: Mutex::default(), keep };
             outcome = disk::create_private(&layout).and_then(|()| cache.lock()).map(|_lock| {
                 _ = fs::write(cache.root.join("address"), identity.join("\n") + "\n");
                 cache
@@ -70,6 +76,7 @@ impl Cache {
         }
         let hold = Lock::shared(&folder.join("hold"))?;
         hold.touch();
+        self.note_use();
         Ok(Held::new(self.clone(), name, hold))
     }
 

@@ -33,9 +33,12 @@ impl Held {
         objects: &[Object],
         download: impl FnOnce(&[Target<'_>]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let _filling = Lock::exclusive(&self.files.with_file_name("fill"))?;
+        let (fill, partial) = (self.files.with_file_name("fill"), self.files.with_file_name("partial"));
+        if partial.exists() && !Lock::is_free(&fill) {
+            tracing::info!("Waiting for another download of the same files to finish");
+        }
+        let _filling = Lock::exclusive(&fill)?;
         disk::create(&self.files)?;
-        let partial = self.files.with_file_name("partial");
         // Only the lock's holder writes there, so anything in it was left by a kill.
         disk::remove(&partial);
         let place = |object: &Object| self.files.join(&object.path);
@@ -93,6 +96,7 @@ impl Snapshot for Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
+        self.cache.note_use();
         self.hold.release();
         let record = self.record.get_mut().unwrap_or_else(PoisonError::into_inner);
         let is_replaced = |record: PathBuf| fs::read_to_string(record).ok().as_ref() != Some(&self.name);

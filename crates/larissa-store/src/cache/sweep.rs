@@ -1,8 +1,6 @@
 //! Removes what nobody holds, remembers or is likely to ask for again.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::Path;
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -44,7 +42,8 @@ impl Cache {
         for (name, folder) in disk::entries(&self.root.join("snapshots")) {
             let mut keys: Vec<_> = self.manifest(&name).iter().flatten().map(blob_key).collect();
             if !remembered.contains(&name) && Lock::is_free(&folder.join("hold")) {
-                let may_be_retried = !folder.join("loaded").exists() && is_recent(&folder.join("hold"));
+                let may_be_retried =
+                    !folder.join("loaded").exists() && disk::age(&folder.join("hold")).is_some_and(|age| age < GRACE);
                 keys.retain(|key| may_be_retried && listed.as_ref().is_none_or(|listed| listed.contains(key)));
                 disk::remove(&folder.join("files"));
                 disk::remove(&folder.join("partial"));
@@ -62,8 +61,4 @@ impl Cache {
 
 fn top_folder(object: &Object) -> &str {
     object.path.split('/').next().unwrap_or_default()
-}
-
-fn is_recent(path: &Path) -> bool {
-    fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|time| time.elapsed().unwrap_or_default() < GRACE)
 }

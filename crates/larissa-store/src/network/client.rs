@@ -4,19 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::{Client, NoProxy, Proxy, redirect};
+use http::header::ACCEPT_ENCODING;
+use http::{HeaderMap, HeaderValue};
+use reqwest::{Client, Proxy, redirect};
 use rustls::{ClientConfig, RootCertStore};
 
+use super::proxy::Proxies;
 use crate::Error;
 use crate::environment::Environment;
 use crate::fault::{Fault, first_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// This machine and the clouds' metadata services, which a proxy cannot reach on our behalf.
-const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1,169.254.0.0/16,fd00:ec2::/32,metadata.google.internal";
 
 pub(super) struct Settings {
-    proxies: Vec<Proxy>,
+    proxies: Proxies,
     /// A variable, and the certificates that it adds to the platform's.
     bundle: Option<(String, PathBuf)>,
     read_timeout: Duration,
@@ -25,18 +26,7 @@ pub(super) struct Settings {
 impl Settings {
     /// `bundle` has the variables in which this cloud's own tools look for certificates.
     pub(super) fn read(environment: &Environment, bundle: &[&str], read_timeout: Duration) -> Result<Self, Error> {
-        let exempt = environment.first(&["no_proxy", "NO_PROXY"]).map(|(_, hosts)| hosts).unwrap_or_default();
-        let mut proxies = Vec::new();
-        for (names, make) in [
-            (["https_proxy", "HTTPS_PROXY"], Proxy::https as fn(String) -> _),
-            (["http_proxy", "HTTP_PROXY"], Proxy::http),
-            (["all_proxy", "ALL_PROXY"], Proxy::all),
-        ] {
-            if let Some((name, url)) = environment.first(&names).filter(|_| exempt != "*") {
-                let proxy = make(url).map_err(|_| Error::setting(name, "expected a URL such as http://proxy:3128"))?;
-                proxies.push(proxy.no_proxy(NoProxy::from_string(&format!("{NEVER_PROXIED},{exempt}"))));
-            }
-        }
+        let proxies = Proxies::read(environment)?;
         let mut names = bundle.iter().chain(&["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]);
         let bundle = names.find_map(|&name| Some((name.to_owned(), environment.path(name)?)));
         Ok(Self { proxies, bundle, read_timeout })
@@ -47,6 +37,7 @@ impl Settings {
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let tls = tls.map_err(Fault::lasting)?.with_root_certificates(self.roots()?).with_no_client_auth();
+        let proxies = self.proxies.clone();
         let builder = Client::builder()
             .tls_backend_preconfigured(tls)
             .user_agent(concat!("larissa/", env!("CARGO_PKG_VERSION")))
@@ -55,8 +46,13 @@ impl Settings {
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(self.read_timeout)
-            .no_proxy();
-        let builder = self.proxies.iter().cloned().fold(builder, reqwest::ClientBuilder::proxy);
+            // Sizes and ranges count stored bytes, even where another crate has turned on reqwest's decompression.
+            .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))]))
+            .no_gzip()
+            .no_deflate()
+            .no_brotli()
+            .no_zstd()
+            .proxy(Proxy::custom(move |url| proxies.for_url(url).cloned()));
         builder.build().map_err(|cause| Fault::lasting(first_cause(&cause)))
     }
 

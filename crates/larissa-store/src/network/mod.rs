@@ -2,6 +2,7 @@
 
 mod answer;
 mod client;
+mod proxy;
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
@@ -61,7 +62,7 @@ impl Network {
             })
         };
         // Metadata services throttle machines that start together.
-        let found = Retry::new(IDENTITY_DELAY).run(ask);
+        let found = Retry::new(IDENTITY_DELAY, IDENTITY_TIMEOUT).run(ask);
         found.inspect_err(|fault| tracing::debug!("Found no identity on this machine: {fault}")).is_ok()
     }
 
@@ -76,10 +77,18 @@ impl Network {
     pub(crate) fn read(&self, url: &str, token: Option<&str>, range: Range<u64>, size: u64) -> Result<Body<'_>, Fault> {
         let range = Some(range).filter(|range| *range != (0..size));
         let mut response = self.get(url, token, range.as_ref())?;
-        answer::check_extent(&response, range, size)?;
+        let mut unwanted = answer::check_extent(&response, range, size)?;
         let host = host(response.url());
         let mut next = move || self.wait(async { response.chunk().await.map_err(|cause| broken(&host, &cause)) });
-        Ok(Box::new(iter::from_fn(move || next().transpose())))
+        let chunks = iter::from_fn(move || next().transpose()).filter_map(move |chunk| {
+            let wanted = chunk.map(|chunk| {
+                let skipped = unwanted.min(chunk.len() as u64);
+                unwanted -= skipped;
+                Some(chunk.slice(skipped as usize..)).filter(|rest| !rest.is_empty())
+            });
+            wanted.transpose()
+        });
+        Ok(Box::new(chunks))
     }
 
     /// Follows redirects, and sends the token only to the scheme, host and port of `url`.

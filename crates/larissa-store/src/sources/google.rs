@@ -74,7 +74,7 @@ impl Google {
         })
     }
 
-    fn request<T>(&self, request: impl FnOnce(Option<&str>) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn request<T>(&self, request: impl Fn(Option<&str>) -> Result<T, Fault>) -> Result<T, Fault> {
         self.session.with(
             || self.connect(),
             |provider| {
@@ -136,7 +136,7 @@ impl Source for Google {
     fn read(&self, object: &Object, range: Range<u64>) -> Result<Body<'_>, Fault> {
         let (bucket, key, generation) = (&self.address.bucket, escape(&object.path), escape(&object.revision));
         let url = format!("{}/download/storage/v1/b/{bucket}/o/{key}?alt=media&generation={generation}", self.endpoint);
-        self.request(|token| self.network.read(&url, token, range, object.size))
+        self.request(|token| self.network.read(&url, token, range.clone(), object.size))
     }
 }
 

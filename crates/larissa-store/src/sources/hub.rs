@@ -69,7 +69,7 @@ impl Hub {
         })
     }
 
-    fn request<T>(&self, request: impl FnOnce(Option<&str>) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn request<T>(&self, request: impl Fn(Option<&str>) -> Result<T, Fault>) -> Result<T, Fault> {
         let outcome = self.session.with(|| Ok(token(&self.environment)?), |token| request(token.as_deref()));
         // The Hub does not tell a stranger whether a repository exists.
         outcome.map_err(|fault| fault.advise(&Kind::Denied, "the model may be gated, private or misspelt"))
@@ -111,7 +111,7 @@ impl Source for Hub {
         let path = object.path.split('/').map(escape).collect::<Vec<_>>().join("/");
         let url =
             format!("{}/{}/resolve/{}/{path}", self.endpoint, self.repository, commit.ok_or_else(Fault::changed)?);
-        self.request(|token| self.network.read(&url, token, range, object.size))
+        self.request(|token| self.network.read(&url, token, range.clone(), object.size))
     }
 }
 
@@ -128,6 +128,9 @@ fn token(environment: &Environment) -> Result<Signed<Option<String>>, Error> {
     let some = |origin: String, token| Ok(Signed { client: Some(header_text(&origin, token)?), origin });
     if environment.is_anonymous()? {
         return none(ANONYMOUS);
+    }
+    if environment.is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")? {
+        return none("no token, as HF_HUB_DISABLE_IMPLICIT_TOKEN asks");
     }
     if let Some((name, token)) = environment.first(&["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"]) {
         return some(name.to_owned(), token);

@@ -1,6 +1,6 @@
 //! A client and its credentials, made at the first request and again after a refusal.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::fault::{Fault, Kind};
 
@@ -19,20 +19,36 @@ impl<T> Session<T> {
         Self(Mutex::default())
     }
 
+    /// Credentials that were read for an earlier request may have expired, so a refusal of those is not final.
     pub(super) fn with<R>(
+        &self,
+        connect: impl Fn() -> Result<Signed<T>, Fault>,
+        request: impl Fn(&T) -> Result<R, Fault>,
+    ) -> Result<R, Fault> {
+        let is_old = self.slot().is_some();
+        match self.once(&connect, &request) {
+            Err(fault) if is_old && fault.kind == Kind::Denied => self.once(&connect, &request),
+            outcome => outcome,
+        }
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<Signed<T>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn once<R>(
         &self,
         connect: impl FnOnce() -> Result<Signed<T>, Fault>,
         request: impl FnOnce(&T) -> Result<R, Fault>,
     ) -> Result<R, Fault> {
-        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let signed = match &mut *slot() {
+        let signed = match &mut *self.slot() {
             Some(signed) => signed.clone(),
             empty => empty.insert(Arc::new(connect()?)).clone(),
         };
         request(&signed.client).map_err(|fault| {
             // The next request reads the credentials again, since their file may have been renewed.
             if fault.kind != Kind::Passing {
-                *slot() = None;
+                self.slot().take_if(|current| Arc::ptr_eq(current, &signed));
             }
             let origin = &signed.origin;
             fault

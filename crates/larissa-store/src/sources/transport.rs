@@ -1,9 +1,11 @@
 //! Carries `object_store`'s requests on our client.
 //!
 //! `object_store` fails a whole listing over one key such as `a//b`, and lists both `/a` and `a/` as `a`. So the keys
-//! of a listing pass through it percent-encoded.
+//! of a listing pass through it percent-encoded. They also gain a mark, since it drops an Azure name that is no longer
+//! than the prefix.
 
 use async_trait::async_trait;
+use http::HeaderMap;
 use http_body_util::BodyExt;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpResponseBody, HttpService,
@@ -16,6 +18,8 @@ use quick_xml::{Reader, Writer};
 
 use crate::fault::Fault;
 use crate::network::{self, Network};
+
+const MARK: char = '_';
 
 /// Marks a request whose answer is a listing.
 #[derive(Clone)]
@@ -42,6 +46,7 @@ impl Transport {
                 page.ok_or_else(|| Fault::lasting(format_args!("{host} did not answer with a whole listing")))?;
             return Ok(HttpResponse::new(page.into()));
         }
+        drop_unreadable(response.headers_mut());
         let on_error = move |cause| carry(network::broken(&host, &cause));
         Ok(http::Response::from(response).map(|body| HttpResponseBody::new(body.map_err(on_error))))
     }
@@ -63,6 +68,14 @@ impl HttpService for Transport {
 /// Retries are ours, so that all services have the same.
 pub(super) fn no_retries() -> RetryConfig {
     RetryConfig { max_retries: 0, ..RetryConfig::default() }
+}
+
+/// `object_store` fails a download over a `Content-Disposition` or a user's metadata that is not ASCII.
+fn drop_unreadable(headers: &mut HeaderMap) {
+    let unreadable = headers.iter().filter(|(_, value)| value.to_str().is_err());
+    for name in unreadable.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        headers.remove(name);
+    }
 }
 
 fn carry(fault: Fault) -> HttpError {
@@ -89,7 +102,7 @@ fn wrap_names(page: &[u8]) -> Option<Vec<u8>> {
                 let is_encoded = start.try_get_attribute("Encoded").ok()?.is_some_and(|it| *it.value == *b"true");
                 let text = quick_xml::escape::unescape(&raw).ok().filter(|_| !is_encoded);
                 let text = text.unwrap_or_else(|| format!("{raw}\0").into());
-                let wrapped = utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string();
+                let wrapped = format!("{MARK}{}", utf8_percent_encode(&text, NON_ALPHANUMERIC));
                 writer.write_event(Event::Text(BytesText::new(&wrapped))).ok()?;
                 writer.write_event(Event::End(start.to_end())).ok()?;
             }
@@ -103,5 +116,6 @@ fn wrap_names(page: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub(super) fn unwrap_name(name: &Path) -> String {
-    percent_decode_str(name.as_ref()).decode_utf8_lossy().into_owned()
+    let name = name.as_ref();
+    percent_decode_str(name.strip_prefix(MARK).unwrap_or(name)).decode_utf8_lossy().into_owned()
 }

@@ -154,3 +154,44 @@ fn the_cache_is_private_and_goes_where_it_is_told() {
     let blocked = fixture.stores.clone().cache_directory(fixture.write("a-file", ""));
     fails(blocked.open(&fixture.address("")), &["a-file", "LARISSA_CACHE_DIR"]);
 }
+
+#[test]
+fn an_address_that_has_gone_out_of_use_loses_its_files_when_another_downloads() {
+    let mut fixture = Fixture::new(&[("held/f", "1"), ("old/f", "2"), ("recent/f", "3"), ("a/f", "4"), ("b/f", "5")]);
+    let load = |fixture: &Fixture, path| {
+        let snapshot = fetch_all(&*fixture.open(path));
+        snapshot.remember("m");
+        snapshot
+    };
+    let held = load(&fixture, "held");
+    drop(load(&fixture, "old"));
+    let long_ago = fixture.files_in("address");
+    drop(load(&fixture, "recent"));
+    long_ago.iter().for_each(|address| File::open(address).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap());
+
+    fixture.set(&[("LARISSA_STORE_KEEP_DAYS", "forever")]);
+    load(&fixture, "a");
+    assert_eq!(fixture.files_in("blobs").len(), 4);
+    fixture.set(&[("LARISSA_STORE_KEEP_DAYS", "")]);
+    load(&fixture, "b");
+    assert_eq!(["held", "old", "recent"].map(|path| fixture.open(path).remembered().len()), [1, 0, 1]);
+    assert_eq!((fixture.files_in("blobs").len(), text(&*held, "f")), (4, "1".into()));
+    assert_eq!(text(&*load(&fixture, "old"), "f"), "2");
+}
+
+/// These names are what users have on disk, so they must never be changed to make this pass.
+#[test]
+fn a_cache_of_the_first_format_opens() {
+    const ROOT: &str = ".cache/larissa/stores/v1/6bc09feca98a7ed94eb6567877d13ead";
+    const SNAPSHOT: &str = "0083641b4dc1e06393578b282b890085";
+    let fixture = Fixture::new(&[]);
+    let record = fixture.write(&format!("{ROOT}/models/58f5bb9638d7689d9d6d1c44a62f2256"), SNAPSHOT);
+    fixture.write(&format!("{ROOT}/snapshots/{SNAPSHOT}/manifest"), r#"[["m/config",4,"etag"]]"#);
+    fixture.write(&format!("{ROOT}/blobs/792b17612b12035376e55ae557c9457c"), "text");
+
+    let snapshot = fetch_all(&*fixture.stores.clone().offline(true).open("s3://bucket/models").unwrap());
+    assert_eq!(text(&*snapshot, "m/config"), "text");
+    assert!(snapshot.folder().ends_with(format!("{ROOT}/snapshots/{SNAPSHOT}/files")));
+    snapshot.remember("s3://bucket/models/m");
+    assert_eq!(fixture.files_in("models"), [std::path::PathBuf::from(record)]);
+}

@@ -85,11 +85,21 @@ fn a_buckets_region_is_followed() {
     let mut fixture = Fixture::new(&[]);
     fixture.set(&KEYS);
     fixture.set(&[("AWS_ENDPOINT_URL", &fixture.server.url.clone())]);
-    fixture.intercept(|request, answer| match request.header("authorization").contains("/eu-north-1/") {
-        true => answer,
-        false => Answer::new(301, "").header("x-amz-bucket-region", "eu-north-1"),
-    });
-    assert!(last_request(&fixture, "s3://bucket").header("authorization").contains("/eu-north-1/"));
+    let opt_in = |name| {
+        format!("<Code>IllegalLocationConstraintException</Code><Message>The {name} location constraint is</Message>")
+    };
+    fixture.set(&[("AWS_REGION", "ap-south-2")]);
+    for (region, status, header, body) in [
+        ("eu-north-1", 301, "x-amz-bucket-region", String::new()),
+        ("eu-south-1", 400, "x-other", opt_in("eu-south-1")),
+        ("us-east-1", 400, "x-other", opt_in("unspecified")),
+    ] {
+        fixture.intercept(move |request, answer| match request.header("authorization").contains(region) {
+            true => answer,
+            false => Answer::new(status, &*body).header(header, region),
+        });
+        assert!(last_request(&fixture, "s3://bucket").header("authorization").contains(region));
+    }
 }
 
 #[test]
@@ -105,6 +115,14 @@ fn renewed_credentials_are_read_after_a_refusal() {
     let store = fixture.open("");
     fails(store.list(), &["403", "the AWS profile \"default\""]);
     write("NEW");
+    assert_eq!(store.list().unwrap(), []);
+
+    // Credentials that expire in use, and have been renewed by then, fail nothing.
+    write("THIRD");
+    fixture.intercept(|request, answer| match request.header("authorization").contains("THIRD") {
+        true => answer,
+        false => Answer::new(400, "<Code>ExpiredToken</Code>"),
+    });
     assert_eq!(store.list().unwrap(), []);
 }
 
@@ -174,6 +192,8 @@ fn settings_that_cannot_be_honoured_are_reported_at_once() {
         ("s3://b", "AWS_REGION", "x/y", "", "region"),
         ("s3://b", "AWS_ENDPOINT_URL", "http://me:SECRET@host", "", "AWS_ENDPOINT_URL"),
         ("s3://b", "LARISSA_STORE_ANONYMOUS", "maybe", "", "true or false"),
+        ("s3://b", "LARISSA_STORE_KEEP_DAYS", "0", "", "`forever`"),
+        ("s3://b", "ALL_PROXY", "ftp://me:SECRET@host", "", "ALL_PROXY"),
         ("s3://b", triton, "~/absent", "", "no such file"),
         ("s3://b", triton, "~/file", "{\"s3\": SECRET", "not JSON"),
         ("s3://b", triton, "~/file", r#"{"s3": {"": {"secretkey": "SECRET"}}}"#, "secret_key"),

@@ -97,9 +97,11 @@ fn a_store_that_hangs_up_is_named() {
 #[test]
 fn a_proxy_carries_requests() {
     let mut fixture = Fixture::new(&[]);
-    fixture.set(&[("HTTP_PROXY", &fixture.server.url.clone())]);
+    fixture.set(&[("HTTP_PROXY", &format!("ann:p%40ss@{}", fixture.server.host))]);
     assert_eq!(fixture.stores.open("s3://store.invalid:9000/bucket").unwrap().list().unwrap(), []);
-    assert_eq!(fixture.server.take()[0].path, "http://store.invalid:9000/bucket");
+    let request = &fixture.server.take()[0];
+    assert_eq!(request.path, "http://store.invalid:9000/bucket");
+    assert_eq!(request.header("proxy-authorization"), "Basic YW5uOnBAc3M=");
 }
 
 #[test]
@@ -112,4 +114,37 @@ fn a_store_may_be_used_and_dropped_inside_a_runtime() {
         let in_pool = tokio::task::spawn_blocking(move || text(&*fetch_all(&*other), "file"));
         assert_eq!(in_pool.await.unwrap(), "b");
     });
+}
+
+#[test]
+fn a_refusal_is_judged_by_its_code() {
+    let fixture = Fixture::new(&[]);
+    let xml = |code| format!("<Error><Code>{code}</Code></Error>");
+    let json = r#"{"error": {"message": "SECRET", "errors": [{"reason": "accountDisabled"}]}}"#;
+    for (status, body, word, tries) in [
+        (400, xml("RequestTimeout"), "RequestTimeout", 5),
+        (400, xml("Throttling"), "Throttling", 5),
+        (400, xml("InvalidRequest"), "InvalidRequest", 1),
+        (400, xml("IllegalLocationConstraintException"), "set AWS_REGION", 1),
+        (403, xml("InvalidObjectState"), "archive tier", 1),
+        (409, xml("BlobArchived"), "archive tier", 1),
+        (403, xml("RequestTimeTooSkewed"), "clock", 1),
+        (409, xml("PublicAccessNotPermitted"), "no credentials", 1),
+        (403, json.to_owned(), "(accountDisabled)", 1),
+    ] {
+        fixture.intercept(move |_, _| Answer::new(status, &*body));
+        fails(fixture.open("").list(), &[word]);
+        assert_eq!(fixture.server.take().len(), tries, "{word}");
+    }
+}
+
+#[test]
+fn an_object_arrives_as_it_is_stored_whatever_its_metadata() {
+    let fixture = Fixture::new(&[("file", LETTERS)]);
+    fixture.intercept(|_, answer| {
+        let answer = answer.header("Content-Disposition", "attachment; filename=modèle");
+        answer.header("x-amz-meta-author", "Zoë").header("Content-Encoding", "gzip")
+    });
+    assert_eq!(text(&*fetch_all(&*fixture.open("")), "file"), LETTERS);
+    assert!(fixture.server.take().iter().all(|request| request.header("accept-encoding") == "identity"));
 }

@@ -44,7 +44,7 @@ impl Fixture {
     }
 
     pub(super) fn set(&mut self, variables: &[(&str, &str)]) {
-        self.stores.environment.variables.extend(variables.iter().map(|(name, value)| (name.into(), value.into())));
+        self.stores = variables.iter().fold(self.stores.clone(), |stores, (name, value)| stores.variable(name, value));
     }
 
     /// Writes a file in the home directory, and gives its path.

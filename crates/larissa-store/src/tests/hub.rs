@@ -38,6 +38,13 @@ fn hub(weights: &'static str) -> (Fixture, Server) {
         ("/o/n/resolve/c0ffee/a #1.txt", _) => Answer::new(307, "").header("Location", "/moved"),
         ("/moved", _) => Answer::new(200, "hello\n"),
         ("/o/n/resolve/c0ffee/onnx/m.onnx", _) => Answer::new(302, "").header("Location", &elsewhere),
+        ("/api/models/o/old/revision/main", _) => Answer::new(307, "").header("Location", "../../n/revision/main"),
+        ("/api/models/o/old/tree/c0ffee", cursor) => {
+            Answer::new(307, "").header("Location", &format!("../../n/tree/c0ffee?cursor={cursor}"))
+        }
+        ("/o/old/resolve/c0ffee/onnx/m.onnx", _) => {
+            Answer::new(307, "").header("Location", "/o/n/resolve/c0ffee/onnx/m.onnx")
+        }
         _ => Answer::new(401, "").header("X-Error-Code", "RepoNotFound"),
     });
     (fixture, files)
@@ -58,7 +65,7 @@ fn files_come_from_the_listed_commit_and_the_token_stays_with_the_hub() {
 #[test]
 fn a_path_may_be_a_folder_or_a_file() {
     let (fixture, _files) = hub(WEIGHTS);
-    for address in ["hf://o/n/onnx", "hf://o/n/onnx/m.onnx"] {
+    for address in ["hf://o/n/onnx", "hf://models/o/n/onnx/m.onnx"] {
         assert_eq!(text(&*fetch_all(&*fixture.stores.open(address).unwrap()), "m.onnx"), WEIGHTS);
     }
 }
@@ -80,6 +87,12 @@ fn the_hubs_variables_are_honoured() {
     fetch_all(&*fixture.stores.open("hf://o/n").unwrap()).remember("n");
     fixture.server.take();
 
+    let reserved = fixture.stores.clone().variable("HF_TOKEN", "SECRET").variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+    reserved.open("hf://o/n").unwrap().list().unwrap();
+    assert!(fixture.server.take().iter().all(|request| request.header("authorization").is_empty()));
+
+    fixture.set(&[("TRANSFORMERS_OFFLINE", "1")]);
+    fails(fixture.stores.open("hf://o/other").unwrap().list(), &["TRANSFORMERS_OFFLINE"]);
     fixture.set(&[("HF_HUB_OFFLINE", "1")]);
     assert_eq!(text(&*fetch_all(&*fixture.stores.open("hf://o/n").unwrap()), "onnx/m.onnx"), WEIGHTS);
     fails(fixture.stores.open("hf://o/other").unwrap().list(), &["HF_HUB_OFFLINE"]);
@@ -87,4 +100,33 @@ fn the_hubs_variables_are_honoured() {
 
     fixture.set(&[("HF_TOKEN", "SECRET\r\nX-Other: 1")]);
     fails(fixture.stores.open("hf://o/n"), &["HF_TOKEN", "line break"]);
+}
+
+#[test]
+fn a_renamed_repository_is_followed_with_the_token() {
+    let (mut fixture, _files) = hub(WEIGHTS);
+    fixture.set(&[("HF_TOKEN", "hf_SECRET")]);
+    assert_eq!(text(&*fetch_all(&*fixture.stores.open("hf://o/old/onnx").unwrap()), "m.onnx"), WEIGHTS);
+    assert!(fixture.server.take().iter().all(|request| request.header("authorization") == "Bearer hf_SECRET"));
+}
+
+#[test]
+fn a_gated_repository_lists_and_then_says_why_it_gives_no_file() {
+    let (fixture, _files) = hub(WEIGHTS);
+    let store = fixture.stores.open("hf://o/n").unwrap();
+    let files = store.list().unwrap();
+    fixture.intercept(|_, _| Answer::new(401, "").header("X-Error-Code", "GatedRepo"));
+    fails(store.fetch(&files), &["GatedRepo", "set HF_TOKEN"]);
+}
+
+#[test]
+fn a_resumed_download_may_be_answered_with_the_whole_file() {
+    let (fixture, _files) = hub(WEIGHTS);
+    let store = fixture.stores.open("hf://o/n").unwrap();
+    let files = store.list().unwrap();
+    fixture.intercept(|request, _| match request.header("range") {
+        "" => Answer::new(200, "hello\n").cut(2),
+        _ => Answer::new(200, "hello\n"),
+    });
+    assert_eq!(text(&*store.fetch(&files[..1]).unwrap(), "a #1.txt"), "hello\n");
 }

@@ -90,3 +90,43 @@ fn google_pages_and_pins_the_generation() {
     assert_eq!(text(&*fetch_all(&*store), "x y"), "ok");
     fails(store.fetch(&[Object::new("x y", 2, "6")]), &["x y", "gs://b/m", "replaced or removed"]);
 }
+
+#[test]
+fn an_empty_folder_needs_no_right_to_list_beside_it() {
+    let fixture = Fixture::new(&[]);
+    fixture.intercept(|request, answer| match request.parameter("prefix").starts_with("models/") {
+        true => answer,
+        false => Answer::new(403, "<Error><Code>AccessDenied</Code></Error>"),
+    });
+    assert_eq!(fixture.open("models").list().unwrap(), []);
+    fails(fixture.open("other").list(), &["AccessDenied"]);
+}
+
+#[test]
+fn azure_pages_and_finds_a_file_in_a_hierarchical_namespace() {
+    let mut fixture = Fixture::new(&[]);
+    fixture.set(&[("AZURE_STORAGE_SERVICE_ENDPOINT", &fixture.server.url.clone()), ("AZURE_STORAGE_KEY", "a2V5")]);
+    fixture.intercept(|request, _| {
+        let page = |name: &str, kind: &str, next: &str| {
+            let blob = format!(
+                "<Blob><Name>{name}</Name><Properties><Last-Modified>Thu, 01 Jan 2026 00:00:00 GMT</Last-Modified>\
+                 <Etag>0x1</Etag><ResourceType>{kind}</ResourceType><Content-Length>2</Content-Length><Content-Type/>\
+                 </Properties></Blob>"
+            );
+            let blobs = if name.is_empty() { "" } else { &blob };
+            let list = format!("<Blobs>{blobs}</Blobs><NextMarker>{next}</NextMarker>");
+            Answer::new(200, format!("<EnumerationResults>{list}</EnumerationResults>"))
+        };
+        match (request.parameter("prefix"), request.parameter("marker")) {
+            ("net", "") => page("net", "directory", "more"),
+            ("net", "more") => page("net.onnx", "file", ""),
+            ("bare", _) => page("bare", "file", ""),
+            ("bare/", _) => page("", "", ""),
+            _ => Answer::new(409, "<Error><Code>Conflict</Code></Error>"),
+        }
+    });
+    let list = |name| fixture.stores.open(&format!("as://account/c/{name}")).unwrap().list();
+    assert_eq!(paths(&list("net.onnx").unwrap()), ["net.onnx"]);
+    assert_eq!(paths(&list("bare").unwrap()), ["bare"]);
+    fails(list("net.absent"), &["409"]);
+}

@@ -8,3 +8,4 @@ mod fixture;
 mod hub;
 mod listing;
 mod server;
+mod throttling;
