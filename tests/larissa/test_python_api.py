@@ -232,6 +232,25 @@ def test_a_call_loads_its_model_on_demand(launch):
     assert y(server, "a", 1) == [2]
 
 
+def test_a_load_on_demand_holds_up_only_the_calls_to_that_model_and_keeps_their_order(launch):
+    gated = """
+    def initialize(self, args):
+        self.seen = []
+        while not os.path.exists(args["model_repository"] + "/../caller/open"): time.sleep(0.01)
+    """
+    slow = scripted("slow", "self.seen.append(x[0]); return reply(self.seen)", gated)
+    body = """
+    held = [call("slow", x + number).exec(decoupled=True) for number in range(5)]
+    assert not call("plus", x).exec().has_error()
+    open(pb.get_model_dir() + "/../open", "w").close()
+    return next(held[-1])
+    """
+    models = [scripted("caller", body), slow, offset("plus", {1: 1})]
+    server = launch(models, "--model-control-mode=on-demand", "--worker-timeout-secs=30")
+    assert y(server, "plus", 0) == [1]
+    assert y(server, "caller", 0) == [0, 1, 2, 3, 4]
+
+
 def test_a_backend_written_in_python_serves_models_that_have_no_code(launch, tmp_path):
     methods = "def initialize(self, args): self.n = int(open(pb.get_model_dir() + '/n').read())"
     model = scripted("m", "return reply(x * self.n)", methods)

@@ -2,46 +2,26 @@
 //!
 //! One caller sends requests through the engine to an echo model, first in process and then in a worker, in turns.
 
+#[path = "../tests/common/mod.rs"]
+mod common;
+
 use std::error::Error;
 use std::process::{Command, ExitCode};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext, Model};
-use larissa_engine::{DataType, Engine, ModelFolder, Request, Tensor, TensorMap};
+use common::Echo;
+use larissa_backend::BackendError;
+use larissa_engine::{DataType, Engine, ModelFolder, Request, Tensor};
 use larissa_worker::WorkerBackend;
 
 const CONFIG: &str = "backend: 'echo'
 input { name: 'x' data_type: TYPE_FP32 dims: -1 }
 output { name: 'y' data_type: TYPE_FP32 dims: -1 }";
 
-struct Echo;
-
-impl Backend for Echo {
-    fn name(&self) -> &str {
-        "echo"
-    }
-
-    fn load(&self, _: &LoadContext) -> Result<Box<dyn Model>, BackendError> {
-        Ok(Box::new(Self))
-    }
-}
-
-impl Model for Echo {
-    fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        Ok(Box::new(Self))
-    }
-}
-
-impl Instance for Echo {
-    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        Ok([("y", batch.input("x")?.clone())].into())
-    }
-}
-
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     if std::env::args().any(|argument| argument == "--worker") {
-        return Ok(larissa_worker::serve(Echo));
+        return Ok(larissa_worker::serve(Echo::default()));
     }
     let folder = tempfile::tempdir()?;
     std::fs::create_dir(folder.path().join("1"))?;
@@ -51,7 +31,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         command.arg("--worker");
         Ok(command)
     });
-    let engines = [Engine::builder().backend(Echo).build(), Engine::builder().backend(worker).build()];
+    let engines = [Engine::builder().backend(Echo::default()).build(), Engine::builder().backend(worker).build()];
     engines.iter().try_for_each(|engine| engine.load(&ModelFolder::new("echo", folder.path())))?;
 
     println!(

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 
-use larissa_backend::{BackendError, Cancellation, LoadContext, Receipt, Responder};
+use larissa_backend::{BackendError, Cancellation, Receipt, Responder};
 
 use crate::wire::{Answer, Asked, Channel, Control, Hello, Link, Loaded, Question, Report, Run, Started};
 
@@ -18,7 +18,7 @@ pub fn receive(kind: u8, bytes: &[u8]) -> io::Result<()> {
             0 => _ = control.hear::<Hello>()?,
             1 => {
                 if let Control::Load(load) = control.hear()? {
-                    _ = LoadContext::from(*load);
+                    _ = load.context();
                 }
             }
             2 => _ = control.hear::<Answer<Loaded>>()?.map(|loaded| loaded.signature()).map_err(BackendError::from),

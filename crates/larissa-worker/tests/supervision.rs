@@ -1,6 +1,8 @@
 //! Real worker processes that crash, hang and lie, behind a real engine. This test program is also the worker.
 #![allow(clippy::unwrap_used)]
 
+mod common;
+
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -80,11 +82,7 @@ fn worker() {
 }
 
 fn stunt_worker() -> WorkerBackend {
-    WorkerBackend::with_command("stunt", || {
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", "worker", "--ignored", "--quiet"]);
-        Ok(command)
-    })
+    WorkerBackend::with_command("stunt", || Ok(common::worker_command("worker")))
 }
 
 fn wait_until(condition: impl Fn() -> bool) {

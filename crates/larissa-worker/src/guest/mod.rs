@@ -10,10 +10,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use larissa_backend::{Backend, BackendError, Batch, InstanceContext, LoadContext, Model, catch_panic};
+use larissa_backend::{Backend, BackendError, Batch, InstanceContext, Model, catch_panic};
 
 use self::calls::Switchboard;
-use crate::wire::{Answer, Channel, Control, Failure, Hello, Link, Loaded, Run, Started};
+use crate::wire::{Answer, Channel, Config, Control, Failure, Hello, Link, Load, Loaded, Run, Started};
 
 /// The size of a main thread's stack, which is what native runtimes are tested with.
 const STACK_BYTES: usize = 8 << 20;
@@ -26,6 +26,7 @@ type Weights = Arc<OnceLock<Box<dyn Model>>>;
 /// Serves one model for the server that started this process, until that server lets go of it. Return this from `main`.
 ///
 /// The process ignores SIGINT and SIGTERM from then on, so that a server that is shutting down can finish its work.
+/// Standard input is taken for the server's socket. Started in any other way, it says what it is and fails.
 pub fn serve(backend: impl Backend) -> ExitCode {
     let name = backend.name().to_owned();
     let Ok(control) = take_standard_input() else {
@@ -73,8 +74,8 @@ fn obey(
     weights: &Weights,
     threads: &mut Vec<JoinHandle<io::Result<()>>>,
 ) -> io::Result<std::convert::Infallible> {
-    control.hear::<Hello>()?;
-    control.say(&Hello::OURS)?;
+    let offer = control.hear::<Hello>()?;
+    control.say(&offer.reply())?;
     let switchboard = Arc::new(Switchboard::default());
     loop {
         let (message, backend, weights) = (control.hear::<Control>()?, Arc::clone(backend), Arc::clone(weights));
@@ -86,11 +87,11 @@ fn obey(
             }
             Control::Load(load) => {
                 let mut back = way_back()?;
-                Box::new(move || back.say(&answer(|| load_model(&*backend, &(*load).into(), &weights))))
+                Box::new(move || back.say(&answer(|| load_model(&*backend, &load, &weights))))
             }
             Control::StartInstance { config, index } => {
                 let (socket, switchboard) = (control.take_descriptor()?, Arc::clone(&switchboard));
-                Box::new(move || run_instance(socket, &weights, &InstanceContext::new(*config, index), &switchboard))
+                Box::new(move || run_instance(socket, &weights, &config, index, &switchboard))
             }
             Control::OpenLine => continue,
             Control::Cancel(call) => {
@@ -111,21 +112,25 @@ fn answer<T>(call: impl FnOnce() -> Result<T, BackendError>) -> Answer<T> {
     catch_panic(call).map_err(Failure::from)
 }
 
-fn load_model(backend: &dyn Backend, context: &LoadContext, weights: &Weights) -> Result<Loaded, BackendError> {
-    let model = backend.load(context)?;
-    let loaded = Loaded::new(&*model, context.honoured_fields());
+fn load_model(backend: &dyn Backend, load: &Load, weights: &Weights) -> Result<Loaded<Config>, BackendError> {
+    let context = load.context()?;
+    let model = backend.load(&context)?;
+    let loaded = Loaded::new(&*model, load, context.honoured_fields());
     weights.set(model).map_or(Err(BackendError::internal("a worker serves one model")), |()| Ok(loaded))
 }
 
 fn run_instance(
     socket: OwnedFd,
     weights: &Weights,
-    context: &InstanceContext,
+    config: &Config,
+    index: usize,
     switchboard: &Arc<Switchboard>,
 ) -> io::Result<()> {
     let mut link = Link::new(socket)?;
-    let started =
-        answer(|| weights.get().ok_or_else(|| BackendError::internal("no model is loaded"))?.instance(context));
+    let started = answer(|| {
+        let model = weights.get().ok_or_else(|| BackendError::internal("no model is loaded"))?;
+        model.instance(&InstanceContext::new(config.read()?, index))
+    });
     let mut instance = match started {
         Ok(instance) => instance,
         Err(failure) => return link.sender.send(Answer::<()>::Err(failure), Vec::new()),
@@ -133,7 +138,7 @@ fn run_instance(
     let takes_calls = instance.takes_calls();
     link.sender.send(Answer::Ok(Started { takes_calls }), Vec::new())?;
     if takes_calls {
-        return switchboard.serve(&mut *instance, context.index(), link);
+        return switchboard.serve(&mut *instance, index, link);
     }
     loop {
         let (Run::<Vec<String>> { wanted }, inputs) = link.receiver.receive()?;

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
@@ -12,14 +13,11 @@ use super::supervisor::Supervisor;
 use crate::wire::{Control, Loaded};
 
 /// A backend that runs in other processes: one for each model on each device.
-///
-/// ```no_run
-/// let backend = larissa_worker::WorkerBackend::new("scale", "/opt/backends/larissa-backend-scale")
-///     .timeout(std::time::Duration::from_secs(30));
-/// ```
+#[derive(Clone)]
+#[must_use]
 pub struct WorkerBackend {
     launcher: Launcher,
-    twin: Option<Box<dyn Backend>>,
+    twin: Option<Arc<dyn Backend>>,
     gpus: OnceLock<Result<u32, BackendError>>,
 }
 
@@ -34,7 +32,7 @@ impl WorkerBackend {
     }
 
     /// As [`new`](Self::new), for a worker that needs arguments or variables. `command` is called for every start, and
-    /// its error is the reason that the model does not load.
+    /// its error is the reason that the model does not load. Its standard streams and process group are set afterwards.
     pub fn with_command(
         name: impl Into<String>,
         command: impl Fn() -> Result<Command, BackendError> + Send + Sync + 'static,
@@ -53,7 +51,7 @@ impl WorkerBackend {
     /// Takes its platform, its files and its default instances from `twin`, which is never asked to load anything.
     /// Without a twin, a config must name this backend.
     pub fn described_by(mut self, twin: Box<dyn Backend>) -> Self {
-        self.twin = Some(twin);
+        self.twin = Some(twin.into());
         self
     }
 
@@ -79,6 +77,13 @@ impl WorkerBackend {
     pub fn log_output(mut self, on: bool) -> Self {
         self.launcher.logs_output = on;
         self
+    }
+}
+
+impl fmt::Debug for WorkerBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Launcher { name, timeout, .. } = &self.launcher;
+        f.debug_struct("WorkerBackend").field("name", name).field("timeout", timeout).finish_non_exhaustive()
     }
 }
 
@@ -139,6 +144,10 @@ impl Model for RemoteModel {
 
     fn completed_config(&self) -> Option<ModelConfig> {
         self.loaded.config.clone()
+    }
+
+    fn takes_any_tensors(&self) -> bool {
+        self.loaded.takes_any_tensors
     }
 
     fn is_ready(&self) -> bool {

@@ -13,6 +13,7 @@ use larissa_backend::{
     Response, Target, catch_panic,
 };
 
+use super::dispatch::Dispatch;
 use crate::lock;
 use crate::wire::{Answered, Kind, Level, Link, Question, Receiver, Sender, Tensors};
 
@@ -20,7 +21,7 @@ use crate::wire::{Answered, Kind, Level, Link, Question, Receiver, Sender, Tenso
 const HEALTH_LASTS: Duration = Duration::from_secs(6);
 
 /// Models load on these threads, and native runtimes expect a main thread's stack.
-const STACK_BYTES: usize = 8 << 20;
+pub(super) const STACK_BYTES: usize = 8 << 20;
 
 /// The model that a worker serves, and what it may ask.
 #[derive(Clone)]
@@ -48,13 +49,15 @@ struct Line {
     /// Other models' threads answer through this, so that a worker that does not read cannot hold them up.
     answers: Answers,
     open: Open,
+    dispatch: Dispatch,
     metrics: Vec<Metric>,
 }
 
 /// Its threads end with the worker.
 pub(super) fn serve(Link { sender, receiver }: Link, client: Client, health: Health) -> io::Result<()> {
     let ((answers, outgoing), open, closer) = (mpsc::channel(), Open::default(), sender.socket().try_clone()?);
-    let line = Line { client, health, answers, open: Arc::clone(&open), metrics: Vec::new() };
+    let line =
+        Line { client, health, answers, open: Arc::clone(&open), dispatch: Dispatch::default(), metrics: Vec::new() };
     Builder::new().name("line-answers".into()).spawn(move || write(sender, &outgoing, &open))?;
     Builder::new().name("line".into()).stack_size(STACK_BYTES).spawn(move || {
         line.read(receiver);
@@ -129,7 +132,7 @@ impl Line {
                 let (cancellation, answers) =
                     (lock(&self.open).entry(number).or_default().0.clone(), self.answers.clone());
                 let responder = Responder::new(&cancellation, move |delivery| _ = answers.send((number, delivery)));
-                host.call(&target, asked.into_call(&mut tensors.into_iter(), responder));
+                self.dispatch.call(host, target, asked.into_call(&mut tensors.into_iter(), responder));
             }
             Question::Cancel => {
                 let cancellation = lock(&self.open).get(&number).map(|(cancellation, _)| cancellation.clone());

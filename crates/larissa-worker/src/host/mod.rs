@@ -2,6 +2,7 @@
 
 mod backend;
 mod calls;
+mod dispatch;
 mod instance;
 mod line;
 mod output;

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use super::line::{self, Client, Health};
 use super::{WorkerBackend, output};
 use crate::lock;
-use crate::wire::{Answer, Channel, Control, Hello, Link, PROTOCOL, Started};
+use crate::wire::{Answer, Channel, Control, Hello, Link, Started};
 
 /// How long a new process has to show that it is a worker. Large libraries take a while to link.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(60);
@@ -86,13 +86,10 @@ impl Process {
     pub(super) fn greet(&self) -> io::Result<()> {
         let mut control = lock(&self.control);
         control.socket().set_read_timeout(Some(GREETING_TIMEOUT))?;
-        control.say(&Hello::OURS)?;
-        let Hello { larissa_worker_protocol: theirs, wants_line } = control.hear()?;
-        if theirs != PROTOCOL {
-            let message = format!("it speaks worker protocol {theirs}, and this server speaks {PROTOCOL}; rebuild it");
-            return Err(io::Error::new(ErrorKind::InvalidData, message));
-        }
-        if wants_line {
+        control.say(&Hello::offer())?;
+        let reply = control.hear::<Hello>()?;
+        reply.check_reply()?;
+        if reply.wants_line {
             let (ours, theirs) = UnixStream::pair()?;
             control.send(&Control::OpenLine, &[], Some(theirs.as_fd()))?;
             line::serve(Link::new(ours)?, self.client.clone(), self.health.clone())?;
@@ -110,7 +107,7 @@ impl Process {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(self.load_timeout))?;
         ours.set_write_timeout(Some(self.timeout))?;
-        let start = Control::StartInstance { config: Box::new(context.config().clone()), index: context.index() };
+        let start = Control::StartInstance { config: context.config().into(), index: context.index() };
         lock(&self.control).send(&start, &[], Some(theirs.as_fd()))?;
         drop(theirs);
         let mut link = Link::new(ours)?;

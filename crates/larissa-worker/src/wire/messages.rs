@@ -5,20 +5,7 @@ use larissa_backend::tensor::DataType;
 use larissa_backend::{BackendError, Device, ErrorKind, LoadContext, Model, Need, Signature, TensorSpec};
 use serde::{Deserialize, Serialize};
 
-/// Raised only for a change that an older peer would misread. Both sides ignore fields that they do not know.
-pub(crate) const PROTOCOL: u32 = 1;
-
-/// The first frame in each direction. Its first field never changes.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Hello {
-    pub(crate) larissa_worker_protocol: u32,
-    #[serde(default)]
-    pub(crate) wants_line: bool,
-}
-
-impl Hello {
-    pub(crate) const OURS: Self = Self { larissa_worker_protocol: PROTOCOL, wants_line: false };
-}
+use super::Config;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,7 +17,7 @@ pub(crate) enum Control {
     /// Answered with an [`Answer`] of [`Loaded`].
     Load(Box<Load>),
     /// Comes with the instance's socket, and is answered on that.
-    StartInstance { config: Box<ModelConfig>, index: usize },
+    StartInstance { config: Config, index: usize },
     /// The caller of a call has left. It may overtake the call itself, and is not answered.
     Cancel(CallId),
     /// The oldest unread response of a call has been read. It is not answered.
@@ -48,9 +35,9 @@ pub(crate) struct Started {
 
 pub(crate) type Answer<T> = Result<T, Failure>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Load {
-    config: ModelConfig,
+    config: Config,
     /// As the config endpoint shows it, for workers that have no schema.
     triton_config: String,
     version: String,
@@ -63,10 +50,12 @@ pub(crate) struct Load {
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct Loaded {
+pub(crate) struct Loaded<C = ModelConfig> {
     signature: Option<[Vec<Spec>; 2]>,
     pub(crate) honoured: Vec<String>,
-    pub(crate) config: Option<ModelConfig>,
+    pub(crate) config: Option<C>,
+    #[serde(default)]
+    pub(crate) takes_any_tensors: bool,
 }
 
 /// Sent with the inputs, and answered with an [`Answer`] of nothing and the outputs.
@@ -106,7 +95,7 @@ impl From<&LoadContext> for Load {
     fn from(context: &LoadContext) -> Self {
         let absolute = |folder: &Path| std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         Self {
-            config: context.config().clone(),
+            config: context.config().into(),
             triton_config: serde_json::to_string(&context.config().as_triton_json()).unwrap_or_default(),
             version: context.version().to_owned(),
             version_folder: absolute(context.version_folder()),
@@ -119,19 +108,19 @@ impl From<&LoadContext> for Load {
     }
 }
 
-impl From<Load> for LoadContext {
-    fn from(load: Load) -> Self {
-        Self::new(load.config, load.version_folder)
-            .with_device(load.gpu.map_or(Device::Cpu, Device::Cuda))
-            .with_version(load.version, load.model_folder)
-            .with_auto_complete(load.auto_completes)
-            .with_cpus(load.cpus)
-            .with_instances(load.instances)
+impl Load {
+    pub(crate) fn context(&self) -> Result<LoadContext, BackendError> {
+        Ok(LoadContext::new(self.config.read()?, &self.version_folder)
+            .with_device(self.gpu.map_or(Device::Cpu, Device::Cuda))
+            .with_version(&self.version, &self.model_folder)
+            .with_auto_complete(self.auto_completes)
+            .with_cpus(self.cpus)
+            .with_instances(self.instances))
     }
 }
 
-impl Loaded {
-    pub(crate) fn new(model: &dyn Model, honoured: Vec<String>) -> Self {
+impl Loaded<Config> {
+    pub(crate) fn new(model: &dyn Model, load: &Load, honoured: Vec<String>) -> Self {
         let spec = |TensorSpec { name, datatype, shape, need, labels, .. }| Spec {
             name,
             datatype,
@@ -143,9 +132,16 @@ impl Loaded {
         let lists = |signature: Signature| {
             [signature.inputs, signature.outputs].map(|list| list.into_iter().map(spec).collect())
         };
-        Self { signature: model.signature().map(lists), honoured, config: model.completed_config() }
+        Self {
+            signature: model.signature().map(lists),
+            honoured,
+            config: model.completed_config().map(|config| load.config.completed(&config)),
+            takes_any_tensors: model.takes_any_tensors(),
+        }
     }
+}
 
+impl Loaded {
     pub(crate) fn signature(&self) -> Option<Signature> {
         let spec = |spec: &Spec| {
             let need = match (spec.optional, spec.unlisted) {
