@@ -1,10 +1,10 @@
-//! Lists the files of the packages that are written to disk for a worker, so that they can be embedded.
+//! Lists the files of the packages that a worker imports, so that they can be embedded.
 
 use std::fmt::Write;
 use std::path::Path;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for package in ["ts", "larissa_formats"] {
+    for package in ["triton_python_backend_utils", "ts", "larissa_formats"] {
         println!("cargo::rerun-if-changed=python/{package}");
         let mut list = String::from("&[\n");
         for entry in walkdir::WalkDir::new(Path::new("python").join(package)).sort_by_file_name() {

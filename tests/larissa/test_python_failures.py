@@ -114,6 +114,15 @@ def test_a_fault_gives_the_caller_its_message_and_the_log_its_place(serve):
             y(server, "m", number)
     assert y(server, "m", -1) == before
     wait_until(lambda: 'm/1/model.py", line 18, in answer' in server.output(), "the traceback")
+    wait_until(lambda: "line 26, in answer" in server.output(), "the last traceback")
+    assert server.output().count("ZeroDivisionError") == 1
+
+
+def test_an_exception_that_blames_the_caller_is_still_logged(launch):
+    server = launch([scripted("m", "raise pb.TritonError('no' + ' good', pb.TritonError.INVALID_ARG)")])
+    with server.http.fails("INVALID_ARGUMENT", "no good"):
+        y(server, "m", 0)
+    wait_until(lambda: "TritonError: no good" in server.output(), "the exception")
 
 
 def test_a_chain_that_comes_back_to_a_model_is_an_error(launch):

@@ -15,7 +15,9 @@ PACKAGE = "triton_python_backend_utils"
 
 class Importer:
     def __init__(self, sources: dict[str, str]) -> None:
-        self.sources = {f"{PACKAGE}.{name}".removesuffix(".__init__"): text for name, text in sources.items()}
+        self.sources = {
+            path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): text for path, text in sources.items()
+        }
 
     def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
         if name not in self.sources:

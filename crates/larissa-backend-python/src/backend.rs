@@ -12,6 +12,7 @@ const MODEL_FILE: &str = "model.py";
 
 /// The backend `python`, or one that is itself written in Python.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct PythonBackend {
     pub(crate) name: String,
     /// The code of all its models, if they bring none of their own.
@@ -64,6 +65,8 @@ impl PythonBackend {
     }
 
     /// Adds a place for installed and unpacked environments. New ones go in the first that can be written to.
+    ///
+    /// There is none by default, and then a model that needs one does not load.
     pub fn cache_directory(mut self, directory: impl Into<PathBuf>) -> Self {
         self.cache_directories.push(directory.into());
         self

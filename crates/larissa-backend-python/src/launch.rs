@@ -1,8 +1,7 @@
 //! The command that starts a worker.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use serde_json::json;
 
 use crate::backend::absolute;
 use crate::environment::Environment;
+use crate::package::UTILS;
 use crate::{PythonBackend, cache};
 
 const BOOT: &str = include_str!("../python/boot.py");
@@ -22,43 +22,13 @@ const EXIT_GRACE: Duration = Duration::from_secs(30);
 
 const DEBUGGING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-macro_rules! modules {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../python/triton_python_backend_utils/", $name, ".py")))),*]
-    };
-}
-
-const MODULES: [(&str, &str); 17] = modules!(
-    "__init__",
-    "_calls",
-    "_chores",
-    "_config",
-    "_debug",
-    "_dlpack",
-    "_errors",
-    "_host",
-    "_line",
-    "_metrics",
-    "_model",
-    "_request",
-    "_response",
-    "_tensor",
-    "_types",
-    "_wire",
-    "_worker"
-);
-
-static PACKAGE: LazyLock<String> = LazyLock::new(|| json!(BTreeMap::from(MODULES)).to_string());
+/// It goes in a variable, so that a Python model runs where nothing can be written.
+static PACKAGE: LazyLock<String> = LazyLock::new(|| UTILS.to_json());
 
 /// A worker does without it, but the processes that its model spawns import the package from here.
 fn package_on_disk(caches: &[PathBuf]) -> Option<PathBuf> {
-    let write = |folder: &Path| {
-        let package = folder.join("triton_python_backend_utils");
-        std::fs::create_dir(&package)?;
-        MODULES.iter().try_for_each(|(name, source)| std::fs::write(package.join(name).with_extension("py"), source))
-    };
-    cache::get(caches, &cache::key(PACKAGE.as_bytes()).ok()?, |folder| write(folder).map_err(BackendError::internal))
-        .ok()
+    let key = cache::key(PACKAGE.as_bytes()).ok()?;
+    cache::get(caches, &key, |folder| UTILS.write_into(folder).map_err(BackendError::internal)).ok()
 }
 
 pub(crate) struct Launch {

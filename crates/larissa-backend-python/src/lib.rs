@@ -1,15 +1,4 @@
-//! Serves Triton's Python models, TorchServe's handlers, and the [formats](Format) that a Python package reads. Each
-//! instance has a process of its own.
-//!
-//! It needs CPython 3.9 or later with NumPy. Nothing is compiled or installed: the `triton_python_backend_utils` that
-//! models import, and the `ts` that handlers import, are inside this crate.
-//!
-//! ```
-//! use larissa_backend_python::PythonBackend;
-//!
-//! let backend = PythonBackend::new().interpreter("/opt/venv/bin/python");
-//! # assert_eq!(larissa_backend::Backend::name(&backend), "python");
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod adapter;
 mod archive;
@@ -21,6 +10,7 @@ mod handler;
 mod interpreter;
 mod launch;
 mod model;
+mod package;
 mod requirements;
 
 pub use backend::PythonBackend;

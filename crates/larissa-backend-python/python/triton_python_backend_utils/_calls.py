@@ -158,12 +158,17 @@ class Instance:
         self._link.send({"answers": answers, "free": True}, outputs)
 
     def _fail(self, calls: list[_Call], error: BaseException) -> None:
-        Logger.log_error(_errors.report(error))
         if isinstance(error, SystemExit):
+            Logger.log_error(_errors.report(error))
             os._exit(error.code if isinstance(error.code, int) else 1)
-        response = InferenceResponse(
-            error=error if isinstance(error, TritonError) else TritonError(_errors.summary(error))
-        )
+        told = error if isinstance(error, TritonError) else TritonError(_errors.summary(error))
+        # The server logs an internal error itself, with the id of each request that it fails.
+        is_awaited = any(call.number in self.open and not call.is_cancelled for call in calls)
+        if not is_awaited or _wire.failure(told)["kind"] != "internal":
+            Logger.log_error(_errors.report(error))
+        elif place := _errors.place(error):
+            Logger.log_error(f"execute failed at:\n{place}")
+        response = InferenceResponse(error=told)
         for call in calls:
             self.deliver(call, response, True)
 

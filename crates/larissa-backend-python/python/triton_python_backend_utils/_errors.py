@@ -62,12 +62,17 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def report(error: BaseException) -> str:
-    """For the operator: the error, then where it was raised."""
-    place = traceback.format_list(_frames(error))
+def place(error: BaseException) -> str:
+    """Where it was raised, if that was in the user's code."""
+    lines = traceback.format_list(_frames(error))
     if isinstance(error, SyntaxError):
-        place += traceback.format_exception_only(type(error), error)[:-1]
+        lines += traceback.format_exception_only(type(error), error)[:-1]
     cause = error.__cause__
     if cause is not None:
-        place += [f"caused by {summary(cause)}\n", *traceback.format_list(_frames(cause))]
-    return "".join([summary(error), "\n", *place]).rstrip()
+        lines += [f"caused by {summary(cause)}\n", *traceback.format_list(_frames(cause))]
+    return "".join(lines).rstrip()
+
+
+def report(error: BaseException) -> str:
+    """For the operator: the error, then where it was raised."""
+    return f"{summary(error)}\n{place(error)}".rstrip()

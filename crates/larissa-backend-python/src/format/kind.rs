@@ -13,7 +13,7 @@ pub(super) const TREE_FILES: [(&str, &str); 6] = [
 ];
 
 /// A kind of model file that a framework's Python package runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
     /// TensorFlow's SavedModel.

@@ -12,20 +12,14 @@ use serde_json::json;
 pub use self::kind::Format;
 use self::kind::{SAVED_MODEL, TREE_FILES};
 use self::model::FormatModel;
-use crate::adapter::{Adapter, FORMATS};
+use crate::adapter::Adapter;
 use crate::backend::absolute;
 use crate::launch::Launch;
 use crate::model::PythonModel;
+use crate::package::FORMATS;
 use crate::{PythonBackend, environment};
 
 /// The backend for one [`Format`]. A model's environment is found as a Python model's is, and must have the framework.
-///
-/// ```
-/// use larissa_backend_python::{Format, FormatBackend, PythonBackend};
-///
-/// let backend = FormatBackend::new(Format::Trees, PythonBackend::new());
-/// # assert_eq!(larissa_backend::Backend::name(&backend), "fil");
-/// ```
 #[derive(Clone, Debug)]
 pub struct FormatBackend {
     format: Format,
@@ -116,7 +110,7 @@ impl Backend for FormatBackend {
             "gpu": gpu,
             "threads": (context.cpus() / context.instances()).max(1),
         });
-        let adapter = Adapter::write(&FORMATS, &settings)?;
+        let adapter = Adapter::write(&FORMATS, "larissa_formats/model.py", &settings)?;
         let mut launch = Launch::new(self.python.clone(), environment, adapter.model_file());
         launch.package_folder = Some(adapter.folder().to_owned());
         Ok(Box::new(FormatModel { workers: PythonModel::start(&launch, context, None)?, _adapter: adapter }))

@@ -12,8 +12,9 @@ use larissa_backend::{Backend, BackendError, Device, LoadContext, Model};
 use serde_json::json;
 
 use self::model::HandlerModel;
-use crate::adapter::{Adapter, HANDLERS};
+use crate::adapter::Adapter;
 use crate::launch::Launch;
+use crate::package::HANDLERS;
 use crate::{PythonBackend, environment};
 
 const USUAL_FILE: &str = "model.mar";
@@ -25,6 +26,7 @@ const TORCHSERVE_VERSION: &str = "0.12.0";
 ///
 /// A V2 request's tensors reach the handler as they do under TorchServe's `kservev2` envelope.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct HandlerBackend {
     python: PythonBackend,
     limits_image_pixels: bool,
@@ -108,7 +110,7 @@ impl Backend for HandlerBackend {
 
         let requirements = archive.manifest().requirements_file.as_ref().map(|file| archive.folder().join(file));
         let environment = environment::of_archive(&self.python, &context, requirements)?;
-        let adapter = Adapter::write(&HANDLERS, &self.settings(&archive, &context)?)?;
+        let adapter = Adapter::write(&HANDLERS, "ts/_serve/model.py", &self.settings(&archive, &context)?)?;
         let seconds =
             |key| Ok::<_, BackendError>(context.parameter::<u32>(key)?.map(|it| Duration::from_secs(it.into())));
         let python = self.python.clone().timeout(seconds(Tuning::RESPONSE_TIMEOUT)?.unwrap_or(self.python.timeout));
