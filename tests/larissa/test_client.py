@@ -156,6 +156,11 @@ def test_npy_strings_scalars_and_empty_arrays(echo, infer):
     assert outputs(infer("rows", stdin=npy(np.ones(1, "f4"), version=(3, 0)))) == {"Y": ([1, 1], [1])}
 
 
+def test_a_final_zero_byte_is_printed_but_cannot_be_saved(infer):
+    assert outputs(infer("column", '["a\\u0000"]')) == {"Y": ([1, 1], ["a\0"])}
+    infer("column", '["a\\u0000"]', "--save", "saved", fails=["zero byte"])
+
+
 def test_numpys_default_types_are_cast_where_nothing_is_lost(echo, infer):
     for model, values in [("FP32", [0.5, np.nan, np.inf]), ("FP16", [-2]), ("UINT8", [255]), ("INT32", [3.0])]:
         np.testing.assert_array_equal(echo(model, np.array(values)), np.array([[values]], NUMBERS[model]), strict=True)

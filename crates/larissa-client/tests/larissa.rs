@@ -4,7 +4,7 @@
 mod common;
 
 use common::{MODEL, larissa_addresses, request};
-use larissa_client::protocol::{DataType, TensorMetadata};
+use larissa_client::protocol::{DataType, InferRequest, NamedTensor, Tensor, TensorMetadata};
 use larissa_client::{Client, ClientError, Status, TensorFormat};
 
 #[tokio::test]
@@ -45,6 +45,18 @@ async fn tensors_come_back_the_same_in_every_format_and_are_counted() {
             }
             assert_eq!(count(&client).await, before + 2);
             assert_eq!(client.statistics().await.unwrap().model_stats[0].name, MODEL);
+        }
+    }
+}
+
+#[tokio::test]
+async fn bytes_keep_their_zeros_in_every_format() {
+    let text = Tensor::from_strings([4], ["a\0", "\0\0", "a\0b", ""]).unwrap();
+    for address in larissa_addresses() {
+        for format in [TensorFormat::Binary, TensorFormat::Elements] {
+            let client = Client::builder(&address).tensor_format(format).build().unwrap();
+            let request = InferRequest::new([NamedTensor::new("x", text.clone())]);
+            assert_eq!(client.infer("text", request).await.unwrap().outputs[0].tensor, text);
         }
     }
 }

@@ -1,25 +1,4 @@
-//! Load generation, tuning and reports for any server of the Open Inference Protocol (KServe V2).
-//!
-//! A [`Target`] is a model and the requests to send it. It is measured under a [`Load`], by a [`Plan`], on the
-//! caller's tokio runtime. A [`Search`] decides which configs to measure, and a [`Report`] presents the results.
-//!
-//! ```no_run
-//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-//! use larissa_perf::client::Client;
-//! use larissa_perf::{Load, Plan, Report, Shapes, Target};
-//!
-//! let client = Client::new("grpc://localhost:8001")?;
-//! let samples = Shapes::new().lengths(4..=32).generate(&client.model_metadata("bert").await?)?;
-//! let target = Target::new(client, "bert", None, samples).await?;
-//!
-//! let mut measurements = Vec::new();
-//! for load in [Load::Callers(1), Load::Callers(16), Load::Poisson(100.0)] {
-//!     measurements.push(target.measure(load, &Plan::new(), |_| {}).await?);
-//! }
-//! println!("{}", Report::of_sweep(target.subject(), &measurements).text());
-//! # Ok(())
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod measure;

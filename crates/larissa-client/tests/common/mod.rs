@@ -17,6 +17,8 @@ pub(crate) const MODEL: &str = "an echo?#%2F é";
 const CONFIG: &str = r#"backend: "echo" max_batch_size: 8
     input { name: "x" data_type: TYPE_FP32 dims: -1 } output { name: "y" data_type: TYPE_FP32 dims: -1 }
     dynamic_batching { max_queue_delay_microseconds: 1 }"#;
+const TEXT_CONFIG: &str = r#"backend: "echo"
+    input { name: "x" data_type: TYPE_STRING dims: -1 } output { name: "y" data_type: TYPE_STRING dims: -1 }"#;
 
 struct Echo;
 
@@ -48,11 +50,13 @@ pub(crate) fn request(values: &[f32]) -> InferRequest {
 
 /// Starts Larissa, and returns its HTTP and its gRPC socket.
 pub(crate) fn larissa() -> [SocketAddr; 2] {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join("1")).unwrap();
-    std::fs::write(folder.path().join("config.pbtxt"), CONFIG).unwrap();
     let engine = Engine::builder().backend(Echo).build();
-    engine.load(&ModelFolder::new(MODEL, folder.path())).unwrap();
+    for (name, config) in [(MODEL, CONFIG), ("text", TEXT_CONFIG)] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("1")).unwrap();
+        std::fs::write(folder.path().join("config.pbtxt"), config).unwrap();
+        engine.load(&ModelFolder::new(name, folder.path())).unwrap();
+    }
 
     let (api, any_port) = (Api::new(engine), ([127, 0, 0, 1], 0));
     let server = Server::builder(api.clone()).http(any_port, HttpService::new(api.clone()));

@@ -11,7 +11,7 @@ const TOO_BUSY: f64 = 0.9;
 const TOO_LATE_SHARE: f64 = 0.1;
 const TOO_LATE_MS: f64 = 0.5;
 
-/// How a model did under one load.
+/// How a model did under one load. Check its [warnings](Self::warnings) before trusting it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Measurement {
@@ -32,13 +32,13 @@ pub struct Measurement {
     /// That of the answered requests, if there were any.
     pub latency: Option<Latency>,
     /// Whether the windows agreed, if that was tested.
-    pub stable: Option<bool>,
+    pub(crate) stable: Option<bool>,
     /// The server's own account, if it has the statistics extension.
     pub server: Option<ServerSplit>,
     /// The share of the time for which the generator's threads were working.
-    pub generator_busy: f64,
+    pub(crate) generator_busy: f64,
     /// Under a rate, how long after their times requests were sent, on average. It is part of the latency.
-    pub send_lag_ms: Option<f64>,
+    pub(crate) send_lag_ms: Option<f64>,
 }
 
 /// The time from when a request was due to its answer's last byte, to three digits.

@@ -30,18 +30,6 @@ pub enum Stage {
 ///
 /// It climbs from several starting points, finding the best number of callers for each config, and then measures the
 /// leaders again in turns, so that neither one lucky reading nor a machine that drifts picks the winner.
-///
-/// ```
-/// use larissa_perf::{PerfError, Reading, Search, Space};
-///
-/// let tuning = Search::new(Space::new(4, 0, 1)).run(|candidate, _stage| {
-///     let instances = candidate.settings.map_or(1, |settings| settings.instances);
-///     let throughput = if instances == 2 { 200.0 } else { 100.0 };
-///     Ok::<_, PerfError>(Reading::new(throughput, 10.0))
-/// })?;
-/// assert_eq!(tuning.best().map(|best| best.reading.throughput), Some(200.0));
-/// # Ok::<(), PerfError>(())
-/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Search {
@@ -77,10 +65,10 @@ impl Search {
     /// Calls `measure` for one candidate after another. The same readings lead to the same calls. An error ends the
     /// search, so a candidate that does not work should give [`Reading::failed`].
     pub fn run<E: From<PerfError>>(
-        self,
+        &self,
         mut measure: impl FnMut(Candidate, Stage) -> Result<Reading, E>,
     ) -> Result<Tuning, E> {
-        let space = self.space.checked()?;
+        let space = self.space.clone().checked()?;
         let mut ledger = Ledger::new(self.limits, &mut measure);
         if self.is_exhaustive {
             screening::everything(&space, &mut ledger)?;

@@ -100,5 +100,5 @@ pub struct Trial {
     pub is_within_limits: bool,
     /// Whether it was measured again, so that its figures are medians.
     #[serde(rename = "finalist")]
-    pub is_finalist: bool,
+    pub(crate) is_finalist: bool,
 }
