@@ -29,6 +29,8 @@ pub fn device_count() -> Result<u32, CudaError> {
 }
 
 /// The ids of the visible GPUs as `nvidia-smi` prints them, found without making a context, which costs GPU memory.
+///
+/// A MIG instance gives the id of its card, so several may give the same one.
 pub(crate) fn device_uuids() -> Result<Vec<String>, CudaError> {
     let uuid = |ordinal: u32| {
         let uuid =
@@ -46,7 +48,18 @@ fn require_driver() -> Result<(), CudaError> {
 }
 
 pub(crate) fn failed(action: &'static str) -> impl Fn(DriverError) -> CudaError {
-    move |DriverError(code)| CudaError::Driver { action, reason: format!("{code:?}") }
+    move |error| match error.0 {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => CudaError::NoDriver,
+        _ => CudaError::Driver { action, reason: describe(error) },
+    }
+}
+
+/// Asks the driver, since a newer one has codes that cudarc's enum has no name for.
+fn describe(error: DriverError) -> String {
+    match (error.error_string(), error.error_name()) {
+        (Ok(text), Ok(name)) => format!("{} ({})", text.to_string_lossy(), name.to_string_lossy()),
+        _ => format!("error {}", error.0 as u32),
+    }
 }
 
 /// One GPU, through the primary context that every CUDA library in the process shares.
@@ -56,7 +69,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// The GPU with this number among the visible ones.
+    /// The GPU with this number among the visible ones. It is made [current](Self::make_current) on this thread.
     pub fn open(ordinal: u32) -> Result<Self, CudaError> {
         device_count()?;
         Ok(Self { context: CudaContext::new(ordinal as usize).map_err(failed("open the GPU"))? })
@@ -69,15 +82,16 @@ impl Gpu {
 
     /// A new stream, which does not wait for the default one.
     pub fn stream(&self) -> Result<Stream, CudaError> {
-        Ok(Stream { stream: self.context.new_stream().map_err(failed("make a stream"))? })
+        Ok(Stream { stream: self.context.new_stream().map_err(failed("make a stream"))?, gpu: self.clone() })
     }
 
-    pub(crate) fn bind(&self) -> Result<(), CudaError> {
+    /// Makes this the GPU that CUDA libraries use on the calling thread. Until then they use GPU 0.
+    pub fn make_current(&self) -> Result<(), CudaError> {
         self.context.bind_to_thread().map_err(failed("use the GPU on this thread"))
     }
 
     pub(crate) fn pin(&self, length: usize) -> Result<Pinned, CudaError> {
-        self.bind()?;
+        self.make_current()?;
         // SAFETY: a context is current. The memory is written before anything reads it.
         let start =
             unsafe { result::malloc_host(length, sys::CU_MEMHOSTALLOC_PORTABLE) }.map_err(failed("pin memory"))?;
@@ -92,15 +106,24 @@ impl Gpu {
 #[derive(Debug)]
 pub struct Stream {
     stream: Arc<CudaStream>,
+    gpu: Gpu,
 }
 
 impl Stream {
+    /// The GPU that it works on.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
     /// The `CUstream`, or `cudaStream_t`, for a runtime to work on. It is valid while `self` lives.
     pub fn as_raw(&self) -> *mut c_void {
         self.stream.cu_stream().cast()
     }
 
     /// Waits for the work queued so far.
+    ///
+    /// After a fault in a kernel, such as an illegal address, this fails until the process ends, as does all other work
+    /// on that GPU.
     pub fn synchronize(&self) -> Result<(), CudaError> {
         self.stream.synchronize().map_err(failed("finish a stream's work"))
     }
@@ -115,9 +138,16 @@ pub(crate) struct Pinned {
 
 // SAFETY: it is plain memory with one owner, and was pinned for every context.
 unsafe impl Send for Pinned {}
+// SAFETY: a shared reference can only read it.
+unsafe impl Sync for Pinned {}
 
 impl Pinned {
-    pub(crate) fn bytes(&mut self) -> &mut [u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        // SAFETY: the allocation is this long and initialised, and `self` is its only owner.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.length) }
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the allocation is this long and initialised, and `self` is its only owner.
         unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
     }

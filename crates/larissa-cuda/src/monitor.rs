@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use nvml_wrapper::Nvml;
 
 use crate::CudaError;
@@ -34,7 +36,8 @@ pub struct Reading {
 impl Monitor {
     /// Fails where there is no GPU to read.
     pub fn open() -> Result<Self, CudaError> {
-        let uuids = device_uuids()?;
+        let (mut uuids, mut seen) = (device_uuids()?, HashSet::new());
+        uuids.retain(|uuid| seen.insert(uuid.clone()));
         // The name without a version exists only where the toolkit is installed.
         let nvml = Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init();
         let nvml = nvml.map_err(|error| CudaError::Driver { action: "start NVML", reason: error.to_string() })?;
@@ -43,7 +46,7 @@ impl Monitor {
         Ok(Self { nvml, gpus })
     }
 
-    /// One reading for each visible GPU, in CUDA's order.
+    /// One reading for each visible GPU, in CUDA's order. MIG instances share the reading of their whole card.
     pub fn read(&self) -> Vec<Reading> {
         let read = |(uuid, first_energy): &(String, Option<u64>)| {
             let Ok(gpu) = self.nvml.device_by_uuid(uuid.as_str()) else {

@@ -1,3 +1,5 @@
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::driver::Pinned;
@@ -66,20 +68,52 @@ impl BufferPool {
     }
 }
 
-/// A buffer on loan from a [`BufferPool`], which gets it back when this is dropped.
+impl fmt::Debug for BufferPool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("BufferPool").field("pinned_for", &self.pinned_for).finish_non_exhaustive()
+    }
+}
+
+/// Bytes on loan from a [`BufferPool`], which gets them back when this is dropped. There may be more than were asked
+/// for.
 pub struct Buffer {
     memory: Option<Memory>,
     pool: BufferPool,
 }
 
 impl Buffer {
-    /// All of it, which may be more than was asked for.
+    /// All of it.
+    #[deprecated = "use `&mut buffer`, which derefs to its bytes"]
     pub fn bytes(&mut self) -> &mut [u8] {
-        match self.memory.as_mut().map(|memory| &mut memory.kind) {
+        self
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self.memory.as_ref().map(|memory| &memory.kind) {
             Some(Kind::Pinned(pinned)) => pinned.bytes(),
+            Some(Kind::Pageable(words)) => bytemuck::cast_slice(words),
+            None => &[],
+        }
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self.memory.as_mut().map(|memory| &mut memory.kind) {
+            Some(Kind::Pinned(pinned)) => pinned.bytes_mut(),
             Some(Kind::Pageable(words)) => bytemuck::cast_slice_mut(words),
             None => &mut [],
         }
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Buffer").field("len", &self.len()).field("pool", &self.pool).finish()
     }
 }
 
@@ -97,11 +131,11 @@ mod tests {
     fn buffers_come_back_and_outgrown_ones_are_freed() {
         let pool = BufferPool::pageable();
         let mut pair = [pool.take(10).unwrap(), pool.take(SMALLEST + 1).unwrap()];
-        pair.iter_mut().zip([1, 2]).for_each(|(buffer, mark)| buffer.bytes()[0] = mark);
+        pair.iter_mut().zip([1, 2]).for_each(|(buffer, mark)| buffer[0] = mark);
         drop(pair);
-        assert_eq!([10, SMALLEST + 1].map(|bytes| pool.take(bytes).unwrap().bytes()[0]), [1, 2]);
+        assert_eq!([10, SMALLEST + 1].map(|bytes| pool.take(bytes).unwrap()[0]), [1, 2]);
         for power in 18..24 {
-            assert_eq!(pool.take(1 << power).unwrap().bytes().len(), 1 << power);
+            assert_eq!(pool.take(1 << power).unwrap().len(), 1 << power);
         }
         assert_eq!(pool.idle().len(), 2);
         assert_eq!(pool.take(usize::MAX).err(), Some(CudaError::TooLarge { bytes: usize::MAX }));

@@ -19,9 +19,9 @@ pub struct SharedMemory {
 }
 
 impl SharedMemory {
-    /// Allocates memory, whose [`handle`](Self::handle) another process can open.
+    /// Allocates memory, whose [`handle`](Self::handle) another process can open. It is not cleared.
     pub fn allocate(gpu: &Gpu, length: usize) -> Result<Self, CudaError> {
-        gpu.bind()?;
+        gpu.make_current()?;
         // SAFETY: a context is current, and the memory is only ever copied to and from.
         let start = unsafe { result::malloc_sync(length) }.map_err(failed("allocate memory"))?;
         let mut memory = Self { gpu: gpu.clone(), start, length, handle: [0; HANDLE_BYTES], is_own: true };
@@ -33,9 +33,11 @@ impl SharedMemory {
     }
 
     /// Opens the memory of another process, by the bytes of its `cudaIpcMemHandle_t`.
+    ///
+    /// That process must not free the memory until this is dropped. A process cannot open its own handle.
     pub fn open(gpu: &Gpu, handle: &[u8]) -> Result<Self, CudaError> {
         let handle = <[u8; HANDLE_BYTES]>::try_from(handle).map_err(|_| CudaError::Handle { bytes: handle.len() })?;
-        gpu.bind()?;
+        gpu.make_current()?;
         let (mut start, flags) = (0, sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32);
         // SAFETY: a context is current, and the driver checks the handle.
         unsafe {
@@ -82,13 +84,13 @@ impl SharedMemory {
         if offset.checked_add(bytes).is_none_or(|end| end > self.length) {
             return Err(CudaError::OutOfRange { offset, bytes, length: self.length });
         }
-        self.gpu.bind().map(|()| self.start + offset as u64)
+        self.gpu.make_current().map(|()| self.start + offset as u64)
     }
 }
 
 impl Drop for SharedMemory {
     fn drop(&mut self) {
-        if self.gpu.bind().is_ok() {
+        if self.gpu.make_current().is_ok() {
             // SAFETY: it was allocated or opened by this value, and is let go once.
             _ = unsafe {
                 if self.is_own { sys::cuMemFree_v2(self.start) } else { sys::cuIpcCloseMemHandle(self.start) }

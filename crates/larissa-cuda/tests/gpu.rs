@@ -21,10 +21,10 @@ fn every_gpu_opens_and_one_past_the_last_does_not() {
 #[ignore = "needs an NVIDIA GPU"]
 fn pinned_buffers_are_reused_and_freed_on_any_thread() {
     let pool = BufferPool::pinned(&Gpu::open(0).unwrap());
-    pool.take(3 << 20).unwrap().bytes().fill(7);
+    pool.take(3 << 20).unwrap().fill(7);
     let elsewhere = std::thread::spawn(move || {
-        let reused = pool.take(1 << 20).unwrap().bytes().iter().all(|&byte| byte == 7);
-        (reused, pool.take(64 << 20).unwrap().bytes().len())
+        let reused = pool.take(1 << 20).unwrap().iter().all(|&byte| byte == 7);
+        (reused, pool.take(64 << 20).unwrap().len())
     });
     assert_eq!(elsewhere.join().unwrap(), (true, 64 << 20));
 }
