@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use larissa_backend::config::Problem;
 use larissa_backend::tensor::TensorMap;
-use larissa_backend::{BackendError, Batch, Device, Instance, InstanceContext, LoadContext, Model, Signature};
+use larissa_backend::{
+    BackendError, Batch, Device, ErrorKind, Instance, InstanceContext, LoadContext, Model, Signature,
+};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Inputs, Network, Result, convert};
@@ -59,14 +61,21 @@ struct CandleInstance {
 impl CandleInstance {
     fn forward(&self, batch: &Batch) -> Result<TensorMap> {
         let outputs = self.model.network.forward(&Inputs { batch, device: &self.model.device })?;
-        let wanted = outputs.iter().filter(|(name, _)| batch.wanted_outputs().iter().any(|wanted| &**wanted == *name));
+        let wanted = batch.wanted_outputs().iter().filter_map(|name| Some((&**name, outputs.get(name)?)));
         let declared = |name| self.context.config().output.iter().find(|output| output.name == name)?.data_type;
-        wanted.map(|&(name, ref tensor)| Ok((name, convert::from_candle(name, tensor, declared(name))?))).collect()
+        wanted.map(|(name, tensor)| Ok((name, convert::from_candle(name, tensor, declared(name))?))).collect()
     }
 }
 
 impl Instance for CandleInstance {
     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        Ok(self.pool.install(|| self.forward(batch))?)
+        self.pool.install(|| self.forward(batch)).map_err(|error| match self.model.device.synchronize() {
+            Ok(()) => error.into(),
+            // A fault in a kernel leaves the GPU unusable to this process.
+            Err(_) => BackendError::new(
+                ErrorKind::Crashed,
+                format_args!("the GPU is lost until this process restarts: {error}"),
+            ),
+        })
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use candle_core::{Device, Tensor};
 use larissa_backend::{Batch, Signature};
 
@@ -11,11 +13,41 @@ pub trait Network: Send + Sync + 'static {
     }
 
     /// Computes at least the [wanted outputs](Batch::wanted_outputs), with as many rows as the inputs have.
-    fn forward(&self, inputs: &Inputs) -> Result<Outputs<'_>>;
+    fn forward(&self, inputs: &Inputs) -> Result<Outputs>;
 }
 
 /// Tensors by name, on any device.
-pub type Outputs<'a> = Vec<(&'a str, Tensor)>;
+#[derive(Clone, Debug, Default)]
+pub struct Outputs(BTreeMap<String, Tensor>);
+
+impl Outputs {
+    /// None yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds one, in place of any with the same name.
+    pub fn insert(&mut self, name: impl Into<String>, tensor: Tensor) {
+        self.0.insert(name.into(), tensor);
+    }
+
+    /// The one with this name.
+    pub fn get(&self, name: &str) -> Option<&Tensor> {
+        self.0.get(name)
+    }
+}
+
+impl<Name: Into<String>> FromIterator<(Name, Tensor)> for Outputs {
+    fn from_iter<I: IntoIterator<Item = (Name, Tensor)>>(tensors: I) -> Self {
+        Self(tensors.into_iter().map(|(name, tensor)| (name.into(), tensor)).collect())
+    }
+}
+
+impl<Name: Into<String>, const N: usize> From<[(Name, Tensor); N]> for Outputs {
+    fn from(tensors: [(Name, Tensor); N]) -> Self {
+        tensors.into_iter().collect()
+    }
+}
 
 /// One batch, on its way to a [`Network`].
 #[derive(Debug)]

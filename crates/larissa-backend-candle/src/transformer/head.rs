@@ -42,7 +42,7 @@ impl Head {
         logits.into_iter().chain(self.offers_hidden_state.then_some(hidden_state))
     }
 
-    pub(super) fn forward(&self, hidden: Tensor) -> Result<Outputs<'static>> {
+    pub(super) fn forward(&self, hidden: Tensor) -> Result<Outputs> {
         let logits = self.classifier.as_ref().map(|classifier| classifier.forward(&hidden)).transpose()?;
         Ok(logits.map(|logits| (LOGITS, logits)).into_iter().chain([(HIDDEN_STATE, hidden)]).collect())
     }

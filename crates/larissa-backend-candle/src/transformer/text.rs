@@ -74,7 +74,7 @@ impl Network for TextModel {
         Some(Signature::new(inputs, self.head.specs(-1)))
     }
 
-    fn forward(&self, inputs: &Inputs) -> Result<Outputs<'_>> {
+    fn forward(&self, inputs: &Inputs) -> Result<Outputs> {
         let tokens = Tokens::read(inputs.batch(), &self.limits)?;
         let mask = tokens.mask.as_ref().filter(|mask| mask.contains(&0)).map(|mask| {
             // Minus infinity would turn a row that is all padding into NaN.

@@ -92,7 +92,7 @@ impl Network for VisionModel {
         Some(Signature::new([TensorSpec::new(PIXELS, DataType::Fp32, shape)], self.head.specs(self.tokens as i64)))
     }
 
-    fn forward(&self, inputs: &Inputs) -> Result<Outputs<'_>> {
+    fn forward(&self, inputs: &Inputs) -> Result<Outputs> {
         let pixels = inputs.tensor(PIXELS)?;
         if pixels.dtype() != DType::F32 || !matches!(pixels.dims(), [(1..), image @ ..] if image == self.image) {
             let found = inputs.batch().input(PIXELS)?;

@@ -13,16 +13,16 @@ use crate::tiny::{Tiny, assert_fails, run};
 struct Echo;
 
 impl Network for Echo {
-    fn forward(&self, inputs: &Inputs) -> Result<Outputs<'_>> {
-        Ok(vec![("y", inputs.tensor("x")?)])
+    fn forward(&self, inputs: &Inputs) -> Result<Outputs> {
+        Ok([("y", inputs.tensor("x")?)].into())
     }
 }
 
 struct ThreadCount;
 
 impl Network for ThreadCount {
-    fn forward(&self, inputs: &Inputs) -> Result<Outputs<'_>> {
-        Ok(vec![("threads", candle::Tensor::new(rayon::current_num_threads() as f32, inputs.device())?)])
+    fn forward(&self, inputs: &Inputs) -> Result<Outputs> {
+        Ok([("threads", candle::Tensor::new(rayon::current_num_threads() as f32, inputs.device())?)].into())
     }
 }
 
