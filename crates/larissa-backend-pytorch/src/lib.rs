@@ -1,9 +1,4 @@
-//! Serves TorchScript models on libtorch, with no Python.
-//!
-//! `PytorchBackend` and the worker `larissa-backend-pytorch` need the feature `libtorch`, and `LIBTORCH` set to a
-//! folder with libtorch 2.15's `lib/` and `include/`. Without the feature the crate exports nothing, but the code that
-//! reads archives and matches names to arguments is still built and tested.
-
+#![doc = include_str!("../README.md")]
 #![cfg_attr(not(feature = "libtorch"), allow(dead_code, unused_imports))]
 
 mod archive;

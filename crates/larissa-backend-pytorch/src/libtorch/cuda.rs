@@ -8,8 +8,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use larissa_backend::{BackendError, Device};
+use larissa_backend::{BackendError, Device, ErrorKind};
 
+use super::jit::checked;
 use super::shim;
 
 pub(super) fn gpus() -> Result<u32, BackendError> {
@@ -31,6 +32,17 @@ pub(super) fn find(device: Device) -> Result<tch::Device, BackendError> {
         Device::Cuda(ordinal) if ordinal < gpus()? => Ok(tch::Device::Cuda(ordinal as usize)),
         _ => Err(BackendError::internal(format_args!("libtorch has no device {device}"))),
     }
+}
+
+/// A fault in a kernel, such as an index out of range, leaves the GPU unusable to this process.
+pub(super) fn note_if_lost(error: BackendError, device: tch::Device) -> BackendError {
+    let tch::Device::Cuda(ordinal) = device else { return error };
+    // SAFETY: it takes only a number, and leaves any exception for `checked`. tch's own wrapper would panic on one.
+    unsafe { torch_sys::cuda::atc_synchronize(ordinal as i64) };
+    if checked(()).is_ok() {
+        return error;
+    }
+    BackendError::new(ErrorKind::Crashed, format_args!("the GPU is lost until this process restarts: {error}"))
 }
 
 fn add_to_libtorch() -> &'static Result<(), String> {

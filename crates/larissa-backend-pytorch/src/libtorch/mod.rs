@@ -22,6 +22,16 @@ const FILE: &str = "model.pt";
 ///
 /// libtorch keeps its JIT, cuDNN and inter-op settings for the whole process. Models that need different ones belong
 /// in separate workers, which is where the server puts them.
+///
+/// ```no_run
+/// use larissa_backend::config::ModelConfig;
+/// use larissa_backend::{Backend, LoadContext};
+/// use larissa_backend_pytorch::PytorchBackend;
+///
+/// let model = PytorchBackend::new().load(&LoadContext::new(ModelConfig::default(), "models/traced/1"))?;
+/// println!("{:?}", model.signature());
+/// # Ok::<(), larissa_backend::BackendError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PytorchBackend;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use larissa_backend::config::ModelConfig;
 use larissa_backend::tensor::TensorMap;
@@ -9,7 +10,7 @@ use larissa_backend::{BackendError, Batch, Instance, InstanceContext, LoadContex
 use tch::{Device, IValue};
 
 use super::module::Module;
-use super::{results, shim};
+use super::{cuda, results, shim};
 use crate::archive::Archive;
 use crate::forward::Forward;
 use crate::inputs::Inputs;
@@ -21,6 +22,8 @@ pub(super) struct TorchModel {
     recipe: Recipe,
     forward: Forward,
     module: Arc<Module>,
+    /// Where weights are not shared, whether an instance has taken `module`.
+    is_taken: AtomicBool,
     /// Only where the config left tensors out, since the file alone declares none.
     signature: Option<Signature>,
 }
@@ -37,6 +40,7 @@ struct TorchInstance {
     module: Arc<Module>,
     inputs: Inputs,
     outputs: Outputs,
+    device: Device,
     clean_cache: bool,
 }
 
@@ -65,7 +69,8 @@ impl TorchModel {
         }
         Outputs::new(&config, &archive.forward)?;
         let signature = (config != *written).then(|| signature::of(&config));
-        Ok(Self { module: Arc::new(recipe.load()?), recipe, forward: archive.forward, signature })
+        let module = Arc::new(recipe.load()?);
+        Ok(Self { module, is_taken: AtomicBool::new(false), recipe, forward: archive.forward, signature })
     }
 }
 
@@ -96,12 +101,13 @@ impl Model for TorchModel {
     fn instance(&self, context: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
         let settings = self.recipe.settings;
         shim::set_intra_op_threads(settings.intra_op_threads)?;
-        let shares = settings.share_weights || context.index() == 0;
+        let shares = settings.share_weights || !self.is_taken.swap(true, Ordering::Relaxed);
         let config = context.config().with_sequence_tensors();
         Ok(Box::new(TorchInstance {
             inputs: Inputs::new(&config, &self.forward)?,
             outputs: Outputs::new(&config, &self.forward)?,
             module: if shares { Arc::clone(&self.module) } else { Arc::new(self.recipe.load()?) },
+            device: self.recipe.device,
             clean_cache: settings.clean_cache,
         }))
     }
@@ -120,6 +126,6 @@ impl Instance for TorchInstance {
             batch.wanted_outputs().iter().map(output).collect()
         });
         let cleaned = if self.clean_cache { shim::empty_gpu_cache() } else { Ok(()) };
-        answer.and_then(|answer| cleaned.map(|()| answer))
+        answer.and_then(|answer| cleaned.map(|()| answer)).map_err(|error| cuda::note_if_lost(error, self.device))
     }
 }
