@@ -24,7 +24,7 @@ pub enum DataType {
 }
 
 impl DataType {
-    /// Every data type.
+    /// Every data type, in no set order.
     pub const ALL: &[Self] = &[
         Self::Fp32,
         Self::Int64,
@@ -62,7 +62,7 @@ impl DataType {
         }
     }
 
-    /// Bytes per element, or `None` for [`DataType::Bytes`], whose elements vary.
+    /// Bytes per element, or `None` where that is no fixed whole number, as for [`DataType::Bytes`].
     pub const fn size(self) -> Option<usize> {
         match self {
             Self::Bool | Self::Uint8 | Self::Int8 => Some(1),

@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use crate::DataType;
 
 /// A Rust type that is the element of one fixed-size [`DataType`]. Sealed.
-pub trait Element: sealed::Plain + Debug + Default + PartialOrd + Send + Sync {
+pub trait Element: sealed::Plain + Copy + Debug + Default + PartialOrd + Send + Sync + 'static {
     /// The data type whose elements are `Self`.
     const DATATYPE: DataType;
 }
@@ -31,7 +31,8 @@ elements!(
 
 /// Runs generic code for a [`DataType`] known only at run time.
 ///
-/// The first arm sees the [`Element`] type under the name you give it. The second is for types that have none.
+/// The first arm sees the [`Element`] type under the name you give it. The second is for `BYTES`, and for any
+/// type that a later release adds, so that the first never has to compile for a type that it has not met.
 ///
 /// ```
 /// use larissa_tensor::{DataType, match_element};

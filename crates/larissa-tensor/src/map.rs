@@ -1,5 +1,7 @@
 use std::collections::HashMap;
 use std::fmt;
+use std::iter::FusedIterator;
+use std::ops::Index;
 use std::sync::Arc;
 
 use crate::{Tensor, TensorError};
@@ -7,7 +9,7 @@ use crate::{Tensor, TensorError};
 /// A linear search is the fastest kind for the handful of tensors that most models have.
 const MOST_SEARCHED: usize = 16;
 
-/// Tensors by name, in the order they were added.
+/// Tensors by name, in the order they were added. Equal maps have the same order.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct TensorMap {
     entries: Vec<(Arc<str>, Tensor)>,
@@ -59,8 +61,8 @@ impl TensorMap {
     }
 
     /// Names and tensors, in order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Tensor)> + Clone {
-        self.entries.iter().map(|(name, tensor)| (&**name, tensor))
+    pub fn iter(&self) -> Tensors<'_> {
+        Tensors(self.entries.iter())
     }
 
     /// The number of tensors.
@@ -77,8 +79,27 @@ impl TensorMap {
 impl<Name: Into<Arc<str>>> FromIterator<(Name, Tensor)> for TensorMap {
     fn from_iter<I: IntoIterator<Item = (Name, Tensor)>>(entries: I) -> Self {
         let mut map = Self::new();
-        entries.into_iter().for_each(|(name, tensor)| map.insert(name, tensor));
+        map.extend(entries);
         map
+    }
+}
+
+impl<Name: Into<Arc<str>>> Extend<(Name, Tensor)> for TensorMap {
+    fn extend<I: IntoIterator<Item = (Name, Tensor)>>(&mut self, entries: I) {
+        entries.into_iter().for_each(|(name, tensor)| self.insert(name, tensor));
+    }
+}
+
+/// Panics if there is no tensor of that name, where [`TensorMap::require`] returns an error.
+impl Index<&str> for TensorMap {
+    type Output = Tensor;
+
+    #[track_caller]
+    fn index(&self, name: &str) -> &Tensor {
+        match self.require(name) {
+            Ok(tensor) => tensor,
+            Err(error) => panic!("{error}"),
+        }
     }
 }
 
@@ -96,3 +117,34 @@ impl IntoIterator for TensorMap {
         self.entries.into_iter()
     }
 }
+
+impl<'a> IntoIterator for &'a TensorMap {
+    type Item = (&'a str, &'a Tensor);
+    type IntoIter = Tensors<'a>;
+
+    fn into_iter(self) -> Tensors<'a> {
+        self.iter()
+    }
+}
+
+/// The names and tensors of a [`TensorMap`], in order.
+#[derive(Clone, Debug)]
+pub struct Tensors<'a>(std::slice::Iter<'a, (Arc<str>, Tensor)>);
+
+impl<'a> Iterator for Tensors<'a> {
+    type Item = (&'a str, &'a Tensor);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(|(name, tensor)| (&**name, tensor))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Tensors<'_> {}
+
+impl FusedIterator for Tensors<'_> {}

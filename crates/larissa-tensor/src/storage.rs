@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::Element;
+use crate::{Element, TensorError, element_count};
 
 /// The size of the widest element.
 const ALIGNMENT: usize = 8;
@@ -17,6 +17,14 @@ impl<T: Element> AsRef<[u8]> for Elements<T> {
 
 pub(crate) fn share<T: Element>(values: Vec<T>) -> Bytes {
     Bytes::from_owner(Elements(values))
+}
+
+/// Zeros for a tensor of this shape whose elements have `size` bytes, or an error where there is no room for them.
+pub(crate) fn zeroed(shape: &[usize], size: usize) -> Result<Vec<u8>, TensorError> {
+    let (length, mut data) = (element_count(shape)? * size, Vec::new());
+    data.try_reserve_exact(length).map_err(|_| TensorError::TooLarge { shape: shape.to_vec() })?;
+    data.resize(length, 0);
+    Ok(data)
 }
 
 /// Copies `parts`, end to end, into a buffer that is aligned for any element.

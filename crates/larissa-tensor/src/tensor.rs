@@ -73,10 +73,7 @@ impl Tensor {
     /// A tensor of zeros, `false` or empty strings.
     pub fn zeros(datatype: DataType, shape: impl AsRef<[usize]>) -> Result<Self, TensorError> {
         let shape = shape.as_ref();
-        let length = element_count(shape)? * datatype.size().unwrap_or(size_of::<u32>());
-        let mut data = Vec::new();
-        data.try_reserve_exact(length).map_err(|_| TensorError::TooLarge { shape: shape.to_vec() })?;
-        data.resize(length, 0);
+        let data = storage::zeroed(shape, datatype.size().unwrap_or(size_of::<u32>()))?;
         Self::from_bytes(datatype, shape, data)
     }
 

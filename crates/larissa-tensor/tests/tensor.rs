@@ -1,7 +1,6 @@
 //! Construction, sharing, joining and splitting.
 
-use bytes::Bytes;
-use larissa_tensor::{DataType, Tensor, TensorError, TensorMap};
+use larissa_tensor::{Bytes, DataType, Parameter, Tensor, TensorError, TensorMap};
 
 #[test]
 fn bytes_are_shared_when_aligned_and_copied_when_not() {
@@ -62,4 +61,42 @@ fn mismatched_parts_are_refused() {
 fn a_missing_name_lists_those_present() {
     let map = TensorMap::from([("a", Tensor::zeros(DataType::Bytes, [1]).unwrap())]);
     assert_eq!(map.require("b").unwrap_err().to_string(), r#"there is no tensor named "b"; there are ["a"]"#);
+}
+
+#[test]
+fn a_tensor_too_large_for_memory_is_an_error() {
+    let shape = [isize::MAX as usize / 8];
+    for &datatype in DataType::ALL {
+        for made in [Tensor::zeros(datatype, shape), Tensor::sample(datatype, shape, 0)] {
+            assert_eq!(made, Err(TensorError::TooLarge { shape: shape.into() }));
+        }
+    }
+}
+
+#[test]
+fn samples_hold_harmless_values() {
+    let sample = |datatype| Tensor::sample(datatype, [64], 7).unwrap();
+    let integers = sample(DataType::Int64).as_slice::<i64>().unwrap().to_vec();
+    assert_eq!((integers.iter().min(), integers.iter().max()), (Some(&0), Some(&1)));
+    assert!(sample(DataType::Fp64).as_slice::<f64>().unwrap().iter().all(|value| (0.0..1.0).contains(value)));
+    assert!(sample(DataType::Bytes).strings().unwrap().all(|text| matches!(text, [b'0'..=b'9'])));
+}
+
+#[test]
+fn a_map_extends_indexes_and_lends_its_tensors() {
+    let [one, two] = [1u8, 2].map(|value| Tensor::from_vec([], vec![value]).unwrap());
+    let mut map = TensorMap::from([("b", one.clone())]);
+    map.extend([("a", one.clone()), ("b", two.clone())]);
+    assert_eq!(map["b"], two);
+    assert_eq!(Vec::from_iter(&map), [("b", &two), ("a", &one)]);
+}
+
+#[test]
+fn a_number_reads_as_any_kind_that_holds_it() {
+    let read = |parameter: Parameter| (parameter.as_i64(), parameter.as_u64(), parameter.as_f64());
+    assert_eq!([read(3i64.into()), read(3u64.into())], [(Some(3), Some(3), Some(3.0)); 2]);
+    assert_eq!(read((-1).into()), (Some(-1), None, Some(-1.0)));
+    assert_eq!(Parameter::from(u64::MAX).as_i64(), None);
+    assert_eq!(read(0.5.into()), (None, None, Some(0.5)));
+    assert_eq!(read("3".into()), (None, None, None));
 }
