@@ -2,6 +2,8 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::Problem;
+
 /// A config that cannot be read, parsed or used. It displays the file, the line, a caret and the likely fix.
 ///
 /// Where a file has several mistakes, this is the first, and it displays [the others](Self::each) after itself.
@@ -96,6 +98,13 @@ impl ConfigError {
     /// The column in characters, counted from 1.
     pub fn column(&self) -> Option<usize> {
         self.0.place.as_ref().map(|place| place.column)
+    }
+}
+
+/// An error with no file or line. [`ConfigFile::explain`](crate::ConfigFile::explain) makes one that has them.
+impl From<Problem> for ConfigError {
+    fn from(problem: Problem) -> Self {
+        Self::new(problem.message()).with_help(problem.help().map(str::to_owned))
     }
 }
 

@@ -15,7 +15,7 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// Reads and parses a file. It is not checked; see [`ModelConfig::problems`].
+    /// Reads and parses a file. Only [`validate`](Self::validate) checks what it says.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         ConfigParser::new().read(path)
     }
@@ -36,11 +36,20 @@ impl ConfigFile {
         &self.config
     }
 
+    /// What the file says, to keep or to edit.
+    pub fn into_config(self) -> ModelConfig {
+        self.config
+    }
+
+    /// As [`ModelConfig::validate`], with each problem shown at its line.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        let errors = self.config.problems().iter().map(|problem| self.explain(problem)).collect();
+        ConfigError::gather(errors).map_or(Ok(()), Err)
+    }
+
     /// Points a problem at its field, or at the nearest enclosing one that the file has.
     pub fn explain(&self, problem: &Problem) -> ConfigError {
-        let error = ConfigError::new(problem.to_string())
-            .with_help(problem.help().map(str::to_owned))
-            .in_file(self.path.as_deref());
+        let error = ConfigError::from(problem.clone()).in_file(self.path.as_deref());
         let mut enclosing = std::iter::successors(Some(problem.field()), |path| Some(&path[..path.rfind(['.', '['])?]));
         match enclosing.find_map(|path| self.spans.get(path)) {
             Some(span) => error.at(&self.source, span.clone()),
@@ -59,7 +68,7 @@ impl FromStr for ModelConfig {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        ConfigFile::parse(text).map(|file| file.config)
+        ConfigFile::parse(text).map(ConfigFile::into_config)
     }
 }
 

@@ -1,26 +1,20 @@
-//! Parses, checks and prints Triton's `config.pbtxt`.
+#![doc = include_str!("../README.md")]
 //!
-//! [`ModelConfig`] has a typed field for everything that Triton's has. It parses from and prints as the protobuf
-//! text format, and goes through serde as proto3 JSON. A [`ConfigFile`] also remembers where each field was written,
-//! so that a [`Problem`] found later can be shown in place.
+//! # Where things are
 //!
-//! ```
-//! use larissa_config::ModelConfig;
-//!
-//! let mut config: ModelConfig = r#"backend: "onnxruntime" max_batch_size: 8"#.parse()?;
-//! config.dynamic_batching.get_or_insert_default().max_queue_delay_microseconds = 100;
-//! assert!(config.problems().is_empty());
-//! assert!(config.to_string().ends_with("dynamic_batching {\n  max_queue_delay_microseconds: 100\n}\n"));
-//!
-//! let error = "max_batch: 8".parse::<ModelConfig>().unwrap_err();
-//! assert_eq!(error.help(), Some("did you mean `max_batch_size`?"));
-//! # Ok::<(), larissa_config::ConfigError>(())
-//! ```
+//! | To | Use |
+//! |---|---|
+//! | Read a file | [`ConfigFile`], or [`ConfigParser`] with [`Variables`] |
+//! | Edit, check and print | [`ModelConfig`] |
+//! | Report a fault of your own at its line | [`Problem`] and [`ConfigFile::explain`] |
+//! | Word that report as the parser would | [`closest`] and [`data_type_name`] |
+//! | Read the text files beside a config, such as labels | [`decode_text`] |
 
 mod decode;
 mod error;
 mod file;
 mod parser;
+mod problem;
 mod reflect;
 mod schema;
 mod sequence_tensors;
@@ -34,8 +28,8 @@ pub use error::ConfigError;
 pub use file::ConfigFile;
 pub use larissa_tensor::DataType;
 pub use parser::{ConfigParser, MAX_FILE_BYTES};
+pub use problem::Problem;
 pub use reflect::data_type_name;
 pub use schema::*;
 pub use suggest::closest;
-pub use validate::Problem;
 pub use variables::Variables;

@@ -1,4 +1,6 @@
 /// The candidate that `wrong` is most likely a slip for, if any is near enough to suggest.
+///
+/// It is for the [help](crate::Problem::with_help) of an error. How nearness is judged may change between releases.
 pub fn closest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const NEAR_ENOUGH: f64 = 0.6;
     let simplify = |name: &str| name.chars().take(80).filter(|&c| c != '_').collect::<String>().to_lowercase();

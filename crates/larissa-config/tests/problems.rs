@@ -39,3 +39,12 @@ fn a_program_cannot_slip_two_schedulers_past_the_check() {
     config.sequence_batching.get_or_insert_default();
     assert_eq!(config.problems()[0].to_string(), "`dynamic_batching` cannot be set together with `sequence_batching`");
 }
+
+#[test]
+fn validation_reports_every_problem_and_a_file_adds_their_lines() {
+    let file = ConfigFile::parse("max_batch_size: -1\ninstance_group { count: -2 }").unwrap();
+    assert_eq!(Vec::from_iter(file.validate().unwrap_err().each().map(|error| error.line())), [Some(1), Some(2)]);
+    let unplaced = file.into_config().validate().unwrap_err();
+    assert_eq!(unplaced.to_string(), "max_batch_size must be 0 or more, not -1\ncount cannot be -2");
+    assert_eq!(ConfigFile::default().validate(), Ok(()));
+}

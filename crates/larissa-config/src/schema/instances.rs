@@ -66,3 +66,10 @@ choice! {
         Nvdla = "KIND_NVDLA",
     }
 }
+
+impl InstanceGroup {
+    /// A group with nothing set but these.
+    pub fn new(kind: InstanceKind, count: i32) -> Self {
+        Self { kind, count, ..Self::default() }
+    }
+}

@@ -181,6 +181,11 @@ impl ModelConfig {
         self.parameters.get(key).map(|parameter| parameter.string_value.as_str())
     }
 
+    /// Sets one of [`parameters`](Self::parameters), in place of any earlier value.
+    pub fn set_parameter(&mut self, key: impl Into<String>, value: impl std::fmt::Display) {
+        self.parameters.insert(key.into(), value.to_string().into());
+    }
+
     /// The JSON of Triton's config endpoint, which shows unset scalars and writes 64-bit integers as numbers.
     ///
     /// `Serialize` on the config itself gives proto3 JSON. `Deserialize` reads both.

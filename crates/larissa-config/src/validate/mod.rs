@@ -6,41 +6,14 @@ use std::collections::HashSet;
 use std::path::{Component, Path};
 
 use crate::reflect::Message;
-use crate::{DataType, DynamicBatching, InstanceKind, ModelConfig, Reshape};
-
-/// Something wrong with one field. [`ConfigFile::explain`](crate::ConfigFile::explain) shows it in place.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Problem {
-    field: String,
-    message: String,
-    help: Option<String>,
-}
-
-impl Problem {
-    /// `field` is a path such as `input[1].dims` or `parameters["name"]`. `message` should make sense without it.
-    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { field: field.into(), message: message.into(), help: None }
-    }
-
-    /// Adds the likely fix.
-    pub fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
-        self
-    }
-
-    /// The likely fix.
-    pub fn help(&self) -> Option<&str> {
-        self.help.as_deref()
-    }
-
-    /// The path of the field at fault.
-    pub fn field(&self) -> &str {
-        &self.field
-    }
-}
+use crate::{ConfigError, DataType, DynamicBatching, InstanceKind, ModelConfig, Problem, Reshape};
 
 impl ModelConfig {
+    /// Fails with all of its [`problems`](Self::problems), if it has any.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        ConfigError::gather(self.problems().into_iter().map(Into::into).collect()).map_or(Ok(()), Err)
+    }
+
     /// Every broken rule that can be seen without the model's files.
     pub fn problems(&self) -> Vec<Problem> {
         let mut check = Check { config: self, problems: Vec::new() };
