@@ -5,7 +5,7 @@ use larissa_tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
 use crate::parameters::{count, flag, mismatch};
-use crate::{Parameter, Parameters, ProtocolError, SharedRange, SharedTensor};
+use crate::{Parameter, Parameters, ProtocolError, Role, SharedRange, SharedTensor};
 
 /// An inference request. The model's name and version travel beside it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,23 @@ impl InferRequest {
     /// A request for all outputs.
     pub fn new(inputs: impl IntoIterator<Item = NamedTensor>) -> Self {
         Self { inputs: inputs.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Sets [`id`](Self::id).
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = id.into();
+        self
+    }
+
+    /// Sets one of the [`parameters`](Self::parameters).
+    pub fn with_parameter(mut self, name: impl Into<String>, value: impl Into<Parameter>) -> Self {
+        self.parameters.insert(name.into(), value.into());
+        self
+    }
+
+    /// The one of [`inputs`](Self::inputs) with this name, or an error that lists the names there are.
+    pub fn input(&self, name: &str) -> Result<&Tensor, ProtocolError> {
+        find(&self.inputs, Role::Input, name)
     }
 
     /// The parameter `priority`, where 1 is the highest and 0 means unset.
@@ -138,7 +155,7 @@ impl RequestedOutput {
     }
 
     fn blame(&self, error: ProtocolError) -> ProtocolError {
-        ProtocolError::tensor("output", &self.name, error)
+        ProtocolError::output(&self.name, error)
     }
 }
 
@@ -169,4 +186,28 @@ impl InferResponse {
     pub fn new(model_name: impl Into<String>, model_version: impl Into<String>) -> Self {
         Self { model_name: model_name.into(), model_version: model_version.into(), ..Self::default() }
     }
+
+    /// Sets [`id`](Self::id).
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = id.into();
+        self
+    }
+
+    /// Adds to [`outputs`](Self::outputs).
+    pub fn with_output(mut self, name: impl Into<String>, tensor: Tensor) -> Self {
+        self.outputs.push(NamedTensor::new(name, tensor));
+        self
+    }
+
+    /// The one of [`outputs`](Self::outputs) with this name, or an error that lists the names there are.
+    pub fn output(&self, name: &str) -> Result<&Tensor, ProtocolError> {
+        find(&self.outputs, Role::Output, name)
+    }
+}
+
+fn find<'a>(tensors: &'a [NamedTensor], role: Role, name: &str) -> Result<&'a Tensor, ProtocolError> {
+    tensors.iter().find(|named| named.name == name).map(|named| &named.tensor).ok_or_else(|| {
+        let present: Vec<_> = tensors.iter().take(16).map(|named| format!("{:.80}", named.name)).collect();
+        ProtocolError::tensor(role, name, format_args!("it is missing; there are {present:?}"))
+    })
 }

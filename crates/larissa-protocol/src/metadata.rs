@@ -14,6 +14,19 @@ pub struct ServerMetadata {
     pub extensions: Vec<String>,
 }
 
+impl ServerMetadata {
+    /// A server with no extensions yet.
+    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { name: name.into(), version: version.into(), extensions: Vec::new() }
+    }
+
+    /// Adds to [`extensions`](Self::extensions).
+    pub fn with_extension(mut self, extension: impl Into<String>) -> Self {
+        self.extensions.push(extension.into());
+        self
+    }
+}
+
 /// What a server says of a model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +42,25 @@ pub struct ModelMetadata {
     pub inputs: Vec<TensorMetadata>,
     /// What callers get.
     pub outputs: Vec<TensorMetadata>,
+}
+
+impl ModelMetadata {
+    /// A model with no versions or tensors yet.
+    pub fn new(name: impl Into<String>, platform: impl Into<String>) -> Self {
+        Self { name: name.into(), platform: platform.into(), ..Self::default() }
+    }
+
+    /// Adds to [`inputs`](Self::inputs).
+    pub fn with_input(mut self, input: TensorMetadata) -> Self {
+        self.inputs.push(input);
+        self
+    }
+
+    /// Adds to [`outputs`](Self::outputs).
+    pub fn with_output(mut self, output: TensorMetadata) -> Self {
+        self.outputs.push(output);
+        self
+    }
 }
 
 /// One of a model's inputs or outputs.

@@ -1,20 +1,13 @@
 use crate::{Parameter, Parameters, ProtocolError};
 
 pub(crate) fn flag(parameters: &Parameters, name: &str) -> Result<Option<bool>, ProtocolError> {
-    match parameters.get(name) {
-        None => Ok(None),
-        Some(&Parameter::Bool(value)) => Ok(Some(value)),
-        Some(other) => Err(mismatch(name, "true or false", other)),
-    }
+    let read = |value: &Parameter| value.as_bool().ok_or_else(|| mismatch(name, "true or false", value));
+    parameters.get(name).map(read).transpose()
 }
 
 pub(crate) fn count(parameters: &Parameters, name: &str) -> Result<Option<u64>, ProtocolError> {
-    match parameters.get(name) {
-        None => Ok(None),
-        Some(&Parameter::Int(value @ 0..)) => Ok(Some(value.unsigned_abs())),
-        Some(&Parameter::Uint(value)) => Ok(Some(value)),
-        Some(other) => Err(mismatch(name, "an integer of 0 or more", other)),
-    }
+    let read = |value: &Parameter| value.as_u64().ok_or_else(|| mismatch(name, "an integer of 0 or more", value));
+    parameters.get(name).map(read).transpose()
 }
 
 pub(crate) fn mismatch(name: &str, expected: &str, found: &Parameter) -> ProtocolError {

@@ -22,15 +22,11 @@ fn messages_convert_there_and_back() {
 #[test]
 fn contents_that_do_not_fit_are_refused() {
     let refusal = |datatype: &str, size, int_contents: Vec<i32>, raw_entries| {
-        let input = pb::model_infer_request::InferInputTensor {
-            name: "x".into(),
-            datatype: datatype.into(),
-            shape: vec![size],
-            contents: Some(pb::InferTensorContents { int_contents, ..Default::default() }),
-            ..Default::default()
-        };
-        let raw_input_contents = vec![vec![0].into(); raw_entries];
-        let request = pb::ModelInferRequest { inputs: vec![input], raw_input_contents, ..Default::default() };
+        let mut input = pb::model_infer_request::InferInputTensor::default();
+        (input.name, input.datatype, input.shape) = ("x".into(), datatype.into(), vec![size]);
+        input.contents.get_or_insert_default().int_contents = int_contents;
+        let mut request = pb::ModelInferRequest::default();
+        (request.inputs, request.raw_input_contents) = (vec![input], vec![vec![0].into(); raw_entries]);
         InferRequest::try_from(request).unwrap_err().to_string()
     };
     assert_eq!(refusal("INT8", 1, vec![300], 0), "input \"x\": element 0 is 300, which does not fit in INT8");

@@ -60,11 +60,13 @@ fn protobuf_converts_there_and_back_and_names_what_is_wrong() {
     assert_eq!(UnloadRequest::try_from(pb::RepositoryModelUnloadRequest::from(unload.clone())).unwrap(), unload);
 
     let refusal = |name: &str| {
-        let parameters = [(name.to_owned(), wire.parameters["config"].clone())].into();
-        LoadRequest::try_from(pb::RepositoryModelLoadRequest { parameters, ..Default::default() }).unwrap_err()
+        let mut wrong = pb::RepositoryModelLoadRequest::default();
+        wrong.parameters.insert(name.to_owned(), wire.parameters["config"].clone());
+        LoadRequest::try_from(wrong).unwrap_err()
     };
     assert_eq!(refusal("file:a").to_string(), r#"parameter "file:a": expected bytes_param, found string_param"#);
     assert!(refusal("other").to_string().starts_with(r#"parameter "other": unknown"#));
-    let named = pb::RepositoryIndexRequest { repository_name: "r".into(), ready: true };
+    let mut named = pb::RepositoryIndexRequest::default();
+    named.repository_name = "r".into();
     assert!(IndexRequest::try_from(named).unwrap_err().to_string().starts_with(r#"repository_name is "r""#));
 }

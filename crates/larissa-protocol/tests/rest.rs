@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used)]
 
 use fastrand::Rng;
-use larissa_protocol::rest::{decode_request, decode_response, decode_tensor, encode_request, encode_response};
+use larissa_protocol::rest::{
+    decode_request, decode_response, decode_tensor, encode_request, encode_response, parse_header_length,
+};
 use larissa_protocol::{
     BinaryOutputs, DataType, InferRequest, InferResponse, NamedTensor, Parameter, RequestedOutput, Tensor,
 };
@@ -237,4 +239,23 @@ fn fractions_round_as_the_standard_library_does_even_beside_a_midpoint() {
         assert_eq!(value.to_bits(), text.parse::<f32>().unwrap().to_bits(), "{text}");
     }
     assert!(input("FP32", "[9]", "[1.,1.5,1.5,1.5,1.5,1.5,1.5,1.5,1.5]").is_err());
+}
+
+#[test]
+fn a_tensor_is_found_by_name_or_blamed() {
+    let x = Tensor::from_vec([1], vec![1u8]).unwrap();
+    let request = InferRequest::new([NamedTensor::new("x", x.clone())]);
+    assert_eq!(request.input("x"), Ok(&x));
+    assert_eq!(request.input("y").unwrap_err().to_string(), r#"input "y": it is missing; there are ["x"]"#);
+    let response = InferResponse::new("m", "1").with_output("y", x.clone());
+    assert_eq!(response.output("y"), Ok(&x));
+    assert_eq!(response.output("x").unwrap_err().to_string(), r#"output "x": it is missing; there are ["y"]"#);
+}
+
+#[test]
+fn a_header_length_is_a_count_of_bytes() {
+    assert_eq!(parse_header_length("42"), Ok(42));
+    for wrong in [&b""[..], b"-1", b"4.2", b"\xff", b"99999999999999999999"] {
+        assert!(parse_header_length(wrong).unwrap_err().to_string().contains("must be a count of bytes"));
+    }
 }

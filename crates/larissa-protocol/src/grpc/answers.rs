@@ -2,8 +2,8 @@
 
 use super::pb;
 use crate::{
-    BatchStatistics, InferStatistics, ModelMetadata, ModelStatistics, ProtocolError, ServerMetadata, StatisticDuration,
-    StatisticsResponse, TensorMetadata,
+    BatchStatistics, InferStatistics, ModelMetadata, ModelStatistics, ProtocolError, Role, ServerMetadata,
+    StatisticDuration, StatisticsResponse, TensorMetadata,
 };
 
 impl From<pb::ServerMetadataResponse> for ServerMetadata {
@@ -16,13 +16,13 @@ impl TryFrom<pb::ModelMetadataResponse> for ModelMetadata {
     type Error = ProtocolError;
 
     fn try_from(wire: pb::ModelMetadataResponse) -> Result<Self, ProtocolError> {
-        let (inputs, outputs) = (tensors("input", wire.inputs)?, tensors("output", wire.outputs)?);
+        let (inputs, outputs) = (tensors(Role::Input, wire.inputs)?, tensors(Role::Output, wire.outputs)?);
         Ok(Self { name: wire.name, versions: wire.versions, platform: wire.platform, inputs, outputs })
     }
 }
 
 fn tensors(
-    role: &'static str,
+    role: Role,
     wire: Vec<pb::model_metadata_response::TensorMetadata>,
 ) -> Result<Vec<TensorMetadata>, ProtocolError> {
     let read = |pb::model_metadata_response::TensorMetadata { name, datatype, shape }| match datatype.parse() {

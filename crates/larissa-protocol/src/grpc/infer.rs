@@ -8,7 +8,7 @@ use super::pb::model_infer_response::InferOutputTensor;
 use super::{pb, tensor};
 use crate::shared_memory::REGION;
 use crate::{
-    InferRequest, InferResponse, NamedTensor, Parameter, Parameters, ProtocolError, RequestedOutput, SharedRange,
+    InferRequest, InferResponse, NamedTensor, Parameter, Parameters, ProtocolError, RequestedOutput, Role, SharedRange,
     SharedTensor,
 };
 
@@ -22,7 +22,7 @@ impl TryFrom<pb::ModelInferRequest> for InferRequest {
         let output = |output: InferRequestedOutputTensor| {
             Ok(RequestedOutput { name: output.name, parameters: read_parameters(output.parameters)? })
         };
-        let (inputs, shared_inputs) = read_tensors("input", request.inputs, request.raw_input_contents)?;
+        let (inputs, shared_inputs) = read_tensors(Role::Input, request.inputs, request.raw_input_contents)?;
         Ok(Self {
             id: request.id,
             parameters: read_parameters(request.parameters)?,
@@ -61,7 +61,7 @@ impl TryFrom<pb::ModelInferResponse> for InferResponse {
             response.outputs.into_iter().map(|InferOutputTensor { name, datatype, shape, parameters, contents }| {
                 InferInputTensor { name, datatype, shape, parameters, contents }
             });
-        let (outputs, shared_outputs) = read_tensors("output", outputs.collect(), response.raw_output_contents)?;
+        let (outputs, shared_outputs) = read_tensors(Role::Output, outputs.collect(), response.raw_output_contents)?;
         Ok(Self {
             id: response.id,
             model_name: response.model_name,
@@ -94,7 +94,7 @@ impl From<InferResponse> for pb::ModelInferResponse {
 }
 
 fn read_tensors(
-    role: &'static str,
+    role: Role,
     tensors: Vec<InferInputTensor>,
     raw: Vec<Bytes>,
 ) -> Result<(Vec<NamedTensor>, Vec<SharedTensor>), ProtocolError> {

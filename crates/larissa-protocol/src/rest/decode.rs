@@ -5,11 +5,18 @@ use super::cursor::{Cursor, Result};
 use super::number::Decimal;
 use super::{HEADER_LENGTH, MAX_ENTRIES, data};
 use crate::{
-    InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, RequestedOutput, SharedRange, SharedTensor,
-    parameters,
+    InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, RequestedOutput, Role, SharedRange,
+    SharedTensor, parameters,
 };
 
-/// Reads a request. `header_length` is the value of [`HEADER_LENGTH`], if that was sent.
+/// Reads the value of the header [`HEADER_LENGTH`].
+pub fn parse_header_length(value: impl AsRef<[u8]>) -> Result<usize> {
+    let text = String::from_utf8_lossy(value.as_ref());
+    text.parse()
+        .map_err(|_| ProtocolError::Message(format!("{HEADER_LENGTH} must be a count of bytes, not {text:.40}")))
+}
+
+/// Reads a request. `header_length` is [the value](parse_header_length) of [`HEADER_LENGTH`], if that was sent.
 ///
 /// Binary tensors share `body` where they are aligned in it. Unknown keys are ignored, and `null` counts as absent.
 pub fn decode_request(body: Bytes, header_length: Option<usize>) -> Result<InferRequest> {
@@ -20,7 +27,8 @@ pub fn decode_request(body: Bytes, header_length: Option<usize>) -> Result<Infer
             "id" => request.id = cursor.string("a string for `id`")?.into_owned(),
             "parameters" => request.parameters = read_parameters(cursor)?,
             "inputs" => {
-                inputs = Some(tensors(cursor, ["a list for `inputs`", "input"], binary, &mut request.shared_inputs)?);
+                inputs =
+                    Some(tensors(cursor, ("a list for `inputs`", Role::Input), binary, &mut request.shared_inputs)?);
             }
             "outputs" => request.outputs = entries(cursor, "a list for `outputs`", requested_output)?,
             _ => cursor.skip_value()?,
@@ -42,8 +50,12 @@ pub fn decode_response(body: Bytes, header_length: Option<usize>) -> Result<Infe
             "model_version" => response.model_version = cursor.string("a string for `model_version`")?.into_owned(),
             "parameters" => response.parameters = read_parameters(cursor)?,
             "outputs" => {
-                outputs =
-                    Some(tensors(cursor, ["a list for `outputs`", "output"], binary, &mut response.shared_outputs)?);
+                outputs = Some(tensors(
+                    cursor,
+                    ("a list for `outputs`", Role::Output),
+                    binary,
+                    &mut response.shared_outputs,
+                )?);
             }
             _ => cursor.skip_value()?,
         }
@@ -129,7 +141,7 @@ fn requested_output(cursor: &mut Cursor<'_>) -> Result<RequestedOutput> {
 
 fn tensors(
     cursor: &mut Cursor<'_>,
-    [what, role]: [&'static str; 2],
+    (what, role): (&str, Role),
     binary: &mut Bytes,
     shared: &mut Vec<SharedTensor>,
 ) -> Result<Vec<NamedTensor>> {
@@ -152,7 +164,7 @@ enum Contents {
     Shared(DataType, Vec<usize>, SharedRange),
 }
 
-fn tensor(cursor: &mut Cursor<'_>, role: &'static str, binary: &mut Bytes) -> Result<(String, Contents)> {
+fn tensor(cursor: &mut Cursor<'_>, role: Role, binary: &mut Bytes) -> Result<(String, Contents)> {
     let start = *cursor;
     let mut fields = TensorFields::default();
     let read = cursor.object("an object for each tensor", |cursor, key| fields.read(cursor, key));

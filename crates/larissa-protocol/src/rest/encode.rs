@@ -1,7 +1,7 @@
 use bytes::Bytes;
 
 use super::data::{self, close, write_json};
-use crate::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, SharedTensor};
+use crate::{BinaryOutputs, InferRequest, InferResponse, NamedTensor, Parameters, ProtocolError, Role, SharedTensor};
 
 /// A body that is ready to send: JSON, then the bytes of any binary tensors, which are shared and not copied.
 #[derive(Clone, Debug)]
@@ -14,6 +14,11 @@ impl Encoded {
     /// The value for [`HEADER_LENGTH`](super::HEADER_LENGTH), or `None` where the body is all JSON.
     pub fn header_length(&self) -> Option<usize> {
         (!self.binary.is_empty()).then_some(self.json.len())
+    }
+
+    /// The value for the `content-type` header.
+    pub fn content_type(&self) -> &'static str {
+        if self.binary.is_empty() { "application/json" } else { "application/octet-stream" }
     }
 
     /// The body in pieces. Small tensors are copied into the piece before them, which is cheaper to send.
@@ -78,7 +83,7 @@ impl Encoded {
 
     fn finish(
         mut self,
-        (key, role): (&str, &'static str),
+        (key, role): (&str, Role),
         (tensors, shared): (&[NamedTensor], &[SharedTensor]),
         is_binary: impl Fn(&str) -> bool,
     ) -> Result<Self, ProtocolError> {
@@ -135,7 +140,7 @@ pub fn encode_request(request: &InferRequest, binary: bool) -> Result<Encoded, P
     if !request.outputs.is_empty() {
         encoded.member("outputs", &request.outputs);
     }
-    encoded.finish(("inputs", "input"), (&request.inputs, &request.shared_inputs), |_| binary)
+    encoded.finish(("inputs", Role::Input), (&request.inputs, &request.shared_inputs), |_| binary)
 }
 
 /// Writes a response. Floats get the fewest digits that read back as the same value.
@@ -145,5 +150,6 @@ pub fn encode_response(response: &InferResponse, binary: &BinaryOutputs) -> Resu
     if !response.model_version.is_empty() {
         encoded.member("model_version", &response.model_version);
     }
-    encoded.finish(("outputs", "output"), (&response.outputs, &response.shared_outputs), |name| binary.contains(name))
+    encoded
+        .finish(("outputs", Role::Output), (&response.outputs, &response.shared_outputs), |name| binary.contains(name))
 }

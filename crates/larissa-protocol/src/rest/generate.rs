@@ -18,9 +18,7 @@ pub fn decode_generate(body: &[u8], inputs: &[TensorMetadata]) -> Result<InferRe
             _ if cursor.eat("null") => {}
             (_, Some(input)) => {
                 let tensor = read_tensor(cursor, input.datatype).and_then(|tensor| fit(tensor, &input.shape));
-                request
-                    .inputs
-                    .push(NamedTensor::new(key, tensor.map_err(|it| ProtocolError::tensor("input", key, it))?));
+                request.inputs.push(NamedTensor::new(key, tensor.map_err(|it| ProtocolError::input(key, it))?));
             }
             ("id", _) => request.id = cursor.string("a string for `id`")?.into_owned(),
             ("parameters", _) => request.parameters.extend(read_parameters(cursor)?),
@@ -74,7 +72,7 @@ pub fn encode_generate(response: &InferResponse) -> Result<Vec<u8>> {
         key(&mut out, name);
         let start = out.len();
         data::write(&mut out, tensor).map_err(|index| {
-            ProtocolError::tensor("output", name, format_args!("element {index} is not UTF-8, which JSON cannot carry"))
+            ProtocolError::output(name, format_args!("element {index} is not UTF-8, which JSON cannot carry"))
         })?;
         if tensor.len() == 1 {
             out.pop();

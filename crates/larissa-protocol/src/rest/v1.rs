@@ -149,7 +149,7 @@ fn pad(tensor: Tensor, input: &TensorMetadata) -> Tensor {
 }
 
 fn blame(input: &TensorMetadata, problem: impl std::fmt::Display) -> ProtocolError {
-    ProtocolError::tensor("input", &input.name, problem)
+    ProtocolError::input(&input.name, problem)
 }
 
 fn message(text: impl ToString) -> ProtocolError {
@@ -179,7 +179,7 @@ pub fn encode_v1(parts: &[(InferResponse, Layout)]) -> Result<Vec<u8>> {
                 shape => {
                     let why =
                         format_args!("its shape {shape:?} has no row for each of {rows} instances; send `inputs`");
-                    return Err(ProtocolError::tensor("output", &output.name, why));
+                    return Err(ProtocolError::output(&output.name, why));
                 }
             });
         }
