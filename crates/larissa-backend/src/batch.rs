@@ -48,4 +48,9 @@ impl Batch {
     pub fn wanted_outputs(&self) -> &[Arc<str>] {
         &self.wanted_outputs
     }
+
+    /// Whether this is one of the [wanted outputs](Self::wanted_outputs).
+    pub fn wants(&self, output: &str) -> bool {
+        self.wanted_outputs.iter().any(|wanted| **wanted == *output)
+    }
 }

@@ -1,9 +1,8 @@
-use std::fmt;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
-use larissa_tensor::{Parameters, TensorMap};
+use larissa_tensor::{Parameters, Tensor, TensorMap};
 
-use crate::{BackendError, Batch, Delivery, Instance, Responder};
+use crate::{BackendError, Batch, Instance, Responder, Responses, SequenceStep};
 
 /// One request, for an instance that [takes calls](Instance::takes_calls).
 #[derive(Debug)]
@@ -28,6 +27,15 @@ impl Call {
     pub fn new(inputs: TensorMap, wanted_outputs: Vec<Arc<str>>, responder: Responder) -> Self {
         Self { inputs, wanted_outputs, id: String::new(), parameters: Parameters::new(), sequence: None, responder }
     }
+
+    /// A call to give to [`Instance::answer`] or [`Host::call`](crate::Host::call), and where its responses will come.
+    pub fn channel(
+        inputs: impl Into<TensorMap>,
+        wanted_outputs: impl IntoIterator<Item = impl Into<Arc<str>>>,
+    ) -> (Self, Responses) {
+        let (responder, responses) = Responses::open();
+        (Self::new(inputs.into(), wanted_outputs.into_iter().map(Into::into).collect(), responder), responses)
+    }
 }
 
 /// A model's answer, or one of many.
@@ -40,70 +48,15 @@ pub struct Response {
     pub parameters: Parameters,
 }
 
-impl<T: Into<TensorMap>> From<T> for Response {
-    fn from(outputs: T) -> Self {
-        Self { outputs: outputs.into(), parameters: Parameters::new() }
+impl From<TensorMap> for Response {
+    fn from(outputs: TensorMap) -> Self {
+        Self { outputs, parameters: Parameters::new() }
     }
 }
 
-/// Names a sequence of requests to one model. `7` and `"7"` are different sequences.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum SequenceId {
-    Number(u64),
-    Text(Arc<str>),
-}
-
-impl From<u64> for SequenceId {
-    fn from(number: u64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl From<&str> for SequenceId {
-    fn from(text: &str) -> Self {
-        Self::Text(text.into())
-    }
-}
-
-impl fmt::Display for SequenceId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Text(text) => write!(f, "{text:?}"),
-        }
-    }
-}
-
-/// A request's place in a sequence.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SequenceStep {
-    /// Which sequence.
-    pub id: SequenceId,
-    /// It is the first. In a live sequence, that resets the state.
-    pub starts: bool,
-    /// It is the last.
-    pub ends: bool,
-}
-
-impl SequenceStep {
-    /// A request in the middle of a sequence.
-    pub fn new(id: impl Into<SequenceId>) -> Self {
-        Self { id: id.into(), starts: false, ends: false }
-    }
-
-    /// Sets [`starts`](Self::starts).
-    pub fn starting(mut self, starts: bool) -> Self {
-        self.starts = starts;
-        self
-    }
-
-    /// Sets [`ends`](Self::ends).
-    pub fn ending(mut self, ends: bool) -> Self {
-        self.ends = ends;
-        self
+impl<Name: Into<Arc<str>>, const N: usize> From<[(Name, Tensor); N]> for Response {
+    fn from(outputs: [(Name, Tensor); N]) -> Self {
+        TensorMap::from(outputs).into()
     }
 }
 
@@ -113,19 +66,20 @@ impl SequenceStep {
 /// `decoupled`, answer any number of times.
 ///
 /// ```
-/// use larissa_backend::tensor::Tensor;
+/// use larissa_backend::{Call, per_call};
 ///
-/// let countdown = larissa_backend::per_call(|calls| {
+/// let mut twice = per_call(|calls| {
 ///     for mut call in calls {
-///         for left in (0..3).rev() {
-///             let y = Tensor::from_vec([1], vec![left]).expect("one element");
-///             if call.responder.send([("y", y)]).is_err() {
-///                 break;
-///             }
+///         if call.responder.send(call.inputs.clone()).is_ok() {
+///             call.responder.finish(Ok(call.inputs.into()));
 ///         }
-///         call.responder.end();
 ///     }
 /// });
+///
+/// let (call, responses) = Call::channel([("x", larissa_backend::tensor::Tensor::from_vec([1], vec![7])?)], ["x"]);
+/// twice.answer(vec![call]);
+/// assert_eq!(responses.collect::<Result<Vec<_>, _>>()?.len(), 2);
+/// # Ok::<(), larissa_backend::BackendError>(())
 /// ```
 pub fn per_call(answer: impl FnMut(Vec<Call>) + 'static) -> Box<dyn Instance> {
     Box::new(PerCall(answer))
@@ -136,12 +90,9 @@ struct PerCall<F>(F);
 impl Batch {
     /// [`Instance::run`] for an instance that takes calls: the batch is one call, whose last response is the answer.
     pub fn run_as_call(&self, instance: &mut dyn Instance) -> Result<TensorMap, BackendError> {
-        let (sender, outcomes) = mpsc::channel();
-        let responder = Responder::new(&Default::default(), move |delivery: Delivery<BackendError>| {
-            delivery.outcome.into_iter().for_each(|outcome| _ = sender.send(outcome));
-        });
-        instance.answer(vec![Call::new(self.inputs().clone(), self.wanted_outputs().to_vec(), responder)]);
-        outcomes.iter().last().map_or_else(|| Ok(TensorMap::new()), |last| last.map(|response| response.outputs))
+        let (call, responses) = Call::channel(self.inputs().clone(), self.wanted_outputs().iter().cloned());
+        instance.answer(vec![call]);
+        responses.last().map_or_else(|| Ok(TensorMap::new()), |last| last.map(|response| response.outputs))
     }
 }
 

@@ -84,12 +84,17 @@ impl LoadContext {
         Self { config, ..self.clone() }
     }
 
+    /// The context for an instance of the model that this loads, for a caller that has no engine to complete the config.
+    pub fn instance_context(&self, index: usize) -> InstanceContext {
+        InstanceContext::new(self.config.clone(), index)
+    }
+
     /// The version being loaded.
     pub fn version(&self) -> &str {
         &self.version
     }
 
-    /// The folder that holds the config and the versions.
+    /// The folder that holds the config and the versions. Unless it was [set](Self::with_version), the version's own.
     pub fn model_folder(&self) -> &Path {
         self.model_folder.as_deref().unwrap_or(&self.version_folder)
     }
@@ -99,7 +104,7 @@ impl LoadContext {
         self.auto_completes
     }
 
-    /// The way to other models and to the server's metrics. A Rust backend has none while it runs as a worker.
+    /// The way to other models and to the server's metrics. There is none unless whoever loads the model gives one.
     pub fn host(&self) -> Option<Arc<dyn Host>> {
         self.host.clone()
     }
@@ -118,6 +123,13 @@ impl LoadContext {
     pub fn model_file(&self, usual_name: &str) -> PathBuf {
         let named = &self.config.default_model_filename;
         self.version_folder.join(if named.is_empty() { usual_name } else { named })
+    }
+
+    /// The contents of the [`model_file`](Self::model_file), or an error that names it.
+    pub fn read_model_file(&self, usual_name: &str) -> Result<Vec<u8>, BackendError> {
+        let path = self.model_file(usual_name);
+        std::fs::read(&path)
+            .map_err(|error| BackendError::internal(format_args!("cannot read {}: {error}", path.display())))
     }
 
     /// Where the model must run. A backend that cannot put it there fails; it never falls back.

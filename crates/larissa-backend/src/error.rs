@@ -14,7 +14,7 @@ pub struct BackendError {
 }
 
 /// Whose fault a [`BackendError`] is, which decides the status that a caller gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The caller's: 400, `INVALID_ARGUMENT`.
@@ -37,7 +37,7 @@ impl BackendError {
         Self { kind, message: message.to_string(), problem: None }
     }
 
-    /// The model or its runtime failed.
+    /// The model or its runtime failed. It takes any error: `.map_err(BackendError::internal)?`.
     pub fn internal(message: impl Display) -> Self {
         Self::new(ErrorKind::Internal, message)
     }

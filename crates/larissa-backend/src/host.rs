@@ -8,8 +8,11 @@ use crate::{BackendError, Call, Metric, MetricSpec};
 /// The server, as one of its models sees it. It comes from [`LoadContext::host`](crate::LoadContext::host).
 ///
 /// Each method may block while another model loads. One that would make a model wait for itself fails instead.
+///
+/// A test may implement it to stand in for the server. Any method that is added later will have a default.
 pub trait Host: fmt::Debug + Send + Sync {
-    /// Queues a call to another model. The answers, or the error, go to the call's responder.
+    /// Queues a call to another model. The answers, or the error, go to the call's responder, and
+    /// [`Call::channel`] is the simple way to wait for them.
     ///
     /// With no `wanted_outputs`, it gets them all.
     fn call(&self, target: &Target, call: Call);

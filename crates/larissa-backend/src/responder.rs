@@ -73,7 +73,7 @@ impl Line {
 }
 
 impl Responder {
-    /// A caller who reads nothing for this long has held up the model enough.
+    /// A caller who reads nothing for this long has held up the model enough. It may change between releases.
     pub const PATIENCE: Duration = Duration::from_secs(60);
 
     /// For an engine or a test. `deliver` is called on the sender's thread, and gets exactly one last delivery.

@@ -17,6 +17,7 @@ enum Flaw {
     BrokenByErrors,
     InstancesDiffer,
     IgnoresItsFiles,
+    TakesOnlySevens,
 }
 
 #[derive(Clone)]
@@ -54,6 +55,9 @@ impl Instance for Flawed {
         let mut y: Vec<f32> = x.as_slice::<f32>()?.iter().map(|value| value + self.offset).collect();
         match self.flaw {
             Flaw::WrongType => return Ok([("y", Tensor::from_vec(x.shape(), vec![0u8; y.len()])?)].into()),
+            Flaw::TakesOnlySevens if y.iter().any(|&value| value != 7.0) => {
+                return Err(BackendError::invalid_input("no"));
+            }
             Flaw::MixesRows => y.reverse(),
             _ => {}
         }
@@ -77,4 +81,21 @@ fn each_flaw_is_caught_by_its_own_check() {
         let violation = kit::check(&Flawed { flaw, offset: 0.0 }, CONFIG, ".").err();
         assert_eq!(violation.as_ref().map(|violation| violation.check), check, "{flaw:?}: {violation:?}");
     }
+}
+
+#[test]
+fn an_input_that_cannot_be_made_up_is_given() {
+    let (backend, seven) =
+        (Flawed { flaw: Flaw::TakesOnlySevens, offset: 0.0 }, Tensor::from_vec([1, 1], vec![7f32]).unwrap());
+    let kit = kit::Kit::new(CONFIG, ".");
+    assert_eq!(kit.check(&backend).unwrap_err().check, "outputs");
+    assert_eq!(kit.clone().input("x", seven.clone()).check(&backend), Ok(()));
+    let misnamed = kit.input("z", seven).check(&backend).unwrap_err();
+    assert_eq!(misnamed.detail, r#"the kit was given an input "z", but the model has ["x"]"#);
+}
+
+#[test]
+fn a_pointer_to_a_backend_is_that_backend() {
+    let backend: Box<dyn Backend> = Box::new(Flawed { flaw: Flaw::IgnoresItsFiles, offset: 0.0 });
+    assert_eq!(kit::check(&std::sync::Arc::new(backend), CONFIG, ".").unwrap_err().check, "unload");
 }

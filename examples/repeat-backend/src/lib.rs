@@ -4,6 +4,7 @@ use larissa_backend::tensor::{Tensor, TensorMap};
 use larissa_backend::{Backend, BackendError, Instance, InstanceContext, LoadContext, Model, Responder, per_call};
 
 /// Serves `backend: "repeat"`.
+#[derive(Debug)]
 pub struct RepeatBackend;
 
 impl Backend for RepeatBackend {
@@ -31,7 +32,10 @@ impl Model for RepeatBackend {
 }
 
 fn repeat(inputs: &TensorMap, responder: &mut Responder) -> Result<(), BackendError> {
-    let (text, times) = (inputs.require("text")?, inputs.require("times")?.as_slice::<u32>()?[0]);
+    let text = inputs.require("text")?;
+    let &[times] = inputs.require("times")?.as_slice::<u32>()? else {
+        return Err(BackendError::invalid_input("input \"times\" must be one number"));
+    };
     for index in 0..times {
         responder.send([("echo", text.clone()), ("index", Tensor::from_vec([1], vec![index])?)])?;
     }

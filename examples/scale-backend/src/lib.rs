@@ -4,6 +4,7 @@ use larissa_backend::tensor::{Tensor, TensorMap};
 use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext, Model};
 
 /// Serves `backend: "scale"`.
+#[derive(Debug)]
 pub struct ScaleBackend;
 
 #[derive(Clone)]

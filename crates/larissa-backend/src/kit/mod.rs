@@ -1,10 +1,4 @@
-//! A conformance test for any backend, in one line.
-//!
-//! ```no_run
-//! # fn example(backend: impl larissa_backend::Backend) {
-//! larissa_backend::kit::check(&backend, "max_batch_size: 4", "tests/models/small/1").unwrap();
-//! # }
-//! ```
+//! A conformance test for any backend, in one line: [`check`], or [`Kit`] for its options.
 //!
 //! It loads the model, runs [made-up inputs](larissa_tensor::Tensor::sample) through it, and checks that:
 //!
@@ -16,6 +10,8 @@
 //! | empty tensors | A size of 0 gets an answer or an error, and no panic |
 //! | errors | A missing input is an error, a wrong type or rank is no panic, and the instance still works afterwards |
 //! | unload | Outputs outlive their model, the model loads again, and a folder with no model is an error |
+//!
+//! A model that streams is judged by its last response.
 
 mod compare;
 mod ports;
@@ -57,6 +53,7 @@ pub struct Kit {
     device: Device,
     variable_size: usize,
     tolerance: f64,
+    given: TensorMap,
 }
 
 /// One loaded model under test.
@@ -71,7 +68,7 @@ impl Kit {
     /// The arguments are those of [`check`].
     pub fn new(config: &str, version_folder: impl AsRef<Path>) -> Self {
         let (config, version_folder) = (config.to_owned(), version_folder.as_ref().to_owned());
-        Self { config, version_folder, device: Device::Cpu, variable_size: 5, tolerance: 1e-3 }
+        Self { config, version_folder, device: Device::Cpu, variable_size: 5, tolerance: 1e-3, given: TensorMap::new() }
     }
 
     /// Where the model is loaded. The CPU by default.
@@ -83,6 +80,12 @@ impl Kit {
     /// The size given to each variable dimension. 5 by default.
     pub fn variable_size(mut self, size: usize) -> Self {
         self.variable_size = size;
+        self
+    }
+
+    /// Uses this tensor for an input that cannot be made up, such as an encoded image. If the model batches, it is one row.
+    pub fn input(mut self, name: &str, tensor: Tensor) -> Self {
+        self.given.insert(name, tensor);
         self
     }
 
@@ -114,7 +117,7 @@ impl Kit {
         let config: ModelConfig = self.config.parse()?;
         let context = LoadContext::new(config.clone(), folder).with_device(self.device).with_instances(2);
         let model = catch_panic(|| backend.load(&context))?;
-        Ok(Subject { ports: Ports::new(config, model.signature())?, model })
+        Ok(Subject { ports: Ports::new(config, model.signature(), self.given.clone())?, model })
     }
 
     fn outputs(&self, subject: &Subject, instance: &mut dyn Instance, inputs: TensorMap) -> Outcome<Case> {

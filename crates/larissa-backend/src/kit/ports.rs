@@ -9,10 +9,12 @@ use crate::{Batch, Need, Signature, TensorSpec};
 
 pub(super) struct Ports {
     config: ModelConfig,
+    /// The inputs that are not made up.
+    given: TensorMap,
 }
 
 impl Ports {
-    pub(super) fn new(mut config: ModelConfig, signature: Option<Signature>) -> Result<Self, String> {
+    pub(super) fn new(mut config: ModelConfig, signature: Option<Signature>, given: TensorMap) -> Result<Self, String> {
         let Signature { inputs, outputs } = signature.unwrap_or_default();
         let batch_dims = usize::from(config.max_batch_size > 0);
         let dims = |spec: &TensorSpec| spec.shape.iter().flatten().copied().skip(batch_dims).collect::<Vec<_>>();
@@ -26,10 +28,14 @@ impl Ports {
         if config.output.is_empty() {
             config.output.extend(outputs.iter().map(|spec| Output::new(&spec.name, spec.datatype, dims(spec))));
         }
+        let names: Vec<_> = config.input.iter().map(|input| input.name.as_str()).collect();
+        if let Some((name, _)) = given.iter().find(|(name, _)| !names.contains(name)) {
+            return Err(format!("the kit was given an input {name:?}, but the model has {names:?}"));
+        }
         match config.problems().first() {
             Some(problem) => Err(problem.to_string()),
             None if config.output.is_empty() => Err("neither the config nor the signature lists an output".into()),
-            None => Ok(Self { config }),
+            None => Ok(Self { config, given }),
         }
     }
 
@@ -48,6 +54,9 @@ impl Ports {
     /// A request of one row.
     pub(super) fn sample(&self, variable_size: usize, seed: u64) -> Result<TensorMap, TensorError> {
         let sample = |(index, input): (u64, &Input)| {
+            if let Some(given) = self.given.get(&input.name) {
+                return Ok((input.name.clone(), given.clone()));
+            }
             let sizes = self.whole_shape(input.model_dims(), 1).into_iter();
             let shape: Vec<_> = sizes.map(|size| usize::try_from(size).unwrap_or(variable_size)).collect();
             let datatype = input.data_type.unwrap_or(DataType::Bytes);
