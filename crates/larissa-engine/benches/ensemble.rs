@@ -3,49 +3,24 @@
 //! One caller sends a tensor through a chain of echo models, by calling each itself and then as an ensemble, in turns.
 //! A step's whole cost includes the hand-off to its instance's thread, which a plain request pays too.
 
+#[path = "../tests/support/mod.rs"]
+mod support;
+
 use std::error::Error;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use larissa_backend::{Backend, BackendError, Batch, Instance, InstanceContext, LoadContext};
-use larissa_engine::{DataType, Engine, Model, ModelFolder, Request, Tensor, TensorMap};
+use larissa_engine::{DataType, Engine, Model, Request, Tensor};
+use support::{Closure, add, echo};
 
 const PORTS: &str =
     "input { name: 'x' data_type: TYPE_FP32 dims: -1 } output { name: 'y' data_type: TYPE_FP32 dims: -1 }";
 const STEPS: u32 = 10;
 const REQUESTS: u32 = 2000;
 
-#[derive(Clone)]
-struct Echo;
-
-impl Backend for Echo {
-    fn name(&self) -> &str {
-        "echo"
-    }
-
-    fn load(&self, _: &LoadContext) -> Result<Box<dyn larissa_backend::Model>, BackendError> {
-        Ok(Box::new(Self))
-    }
-}
-
-impl larissa_backend::Model for Echo {
-    fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        Ok(Box::new(Self))
-    }
-}
-
-impl Instance for Echo {
-    fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        Ok([("y", batch.input("x")?.clone())].into())
-    }
-}
-
 fn main() -> Result<(), Box<dyn Error>> {
-    let engine = Engine::builder().backend(Echo).build();
-    let load = |name: &str, config: String| -> Result<Model, Box<dyn Error>> {
-        engine.load(&ModelFolder::from_files(name, [("config.pbtxt", config), ("1/.keep", String::new())])?)?;
-        Ok(engine.model(name, None)?)
-    };
+    let engine = Engine::builder().backend(Closure::new(echo).named("echo")).build();
+    let load = |name: &str, config: String| add(&engine, name, &config);
     let steps = (0..STEPS).map(|index| load(&format!("s{index}"), format!("backend: 'echo' {PORTS}")));
     let steps = steps.collect::<Result<Vec<_>, _>>()?;
     let (one, all) = (load("one", chain(1))?, load("all", chain(STEPS))?);

@@ -1,20 +1,25 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use larissa_backend::{Backend, Device};
-use larissa_scheduler::{BatchingOptions, RateLimiter};
+use larissa_config::Problem;
+use larissa_scheduler::{BatchingOptions, Policy, RateLimiter};
 
-use crate::Engine;
 use crate::cache::Cache;
+use crate::policy::MakePolicy;
 use crate::serve::Room;
+use crate::{Engine, PolicyContext, QueuedRequest};
 
 /// Chooses an [`Engine`]'s backends and defaults.
+#[must_use]
 pub struct EngineBuilder {
     settings: Settings,
 }
 
 pub(crate) struct Settings {
     pub(crate) backends: Vec<Box<dyn Backend>>,
+    pub(crate) policies: BTreeMap<String, Box<MakePolicy>>,
     pub(crate) device: Option<Device>,
     pub(crate) auto_complete: bool,
     pub(crate) default_max_batch_size: u16,
@@ -25,7 +30,7 @@ pub(crate) struct Settings {
     pub(crate) recent_latencies: usize,
     pub(crate) load_retries: u32,
     pub(crate) cache: Option<Arc<Cache>>,
-    pub(crate) after_unload: fn(),
+    pub(crate) after_unload: Arc<dyn Fn() + Send + Sync>,
     pub(crate) limiter: Option<RateLimiter>,
     /// The units of each resource on one GPU, or with `None` on any device.
     pub(crate) resources: BTreeMap<(String, Option<u32>), u64>,
@@ -35,6 +40,7 @@ impl EngineBuilder {
     pub(crate) fn new() -> Self {
         let settings = Settings {
             backends: Vec::new(),
+            policies: BTreeMap::new(),
             device: None,
             auto_complete: true,
             default_max_batch_size: 4,
@@ -45,7 +51,7 @@ impl EngineBuilder {
             recent_latencies: 0,
             load_retries: 0,
             cache: None,
-            after_unload: || {},
+            after_unload: Arc::new(|| {}),
             limiter: None,
             resources: BTreeMap::new(),
         };
@@ -53,16 +59,47 @@ impl EngineBuilder {
     }
 
     /// Adds a backend, in place of any earlier one of its name and platform.
-    pub fn backend(self, backend: impl Backend) -> Self {
-        self.boxed_backend(Box::new(backend))
+    pub fn backend(mut self, backend: impl Backend) -> Self {
+        let backends = &mut self.settings.backends;
+        backends.retain(|earlier| (earlier.name(), earlier.platform()) != (backend.name(), backend.platform()));
+        backends.push(Box::new(backend));
+        self
     }
 
-    /// As [`backend`](Self::backend), for one whose type is chosen at run time.
-    pub fn boxed_backend(mut self, backend: Box<dyn Backend>) -> Self {
-        self.settings
-            .backends
-            .retain(|earlier| (earlier.name(), earlier.platform()) != (backend.name(), backend.platform()));
-        self.settings.backends.push(backend);
+    /// As [`backend`](Self::backend).
+    #[deprecated = "use `backend`, which takes a box too"]
+    pub fn boxed_backend(self, backend: Box<dyn Backend>) -> Self {
+        self.backend(backend)
+    }
+
+    /// Adds a batching policy, in place of any earlier one of its name. A model asks for it in its config:
+    ///
+    /// ```text
+    /// parameters { key: "larissa.policy" value { string_value: "NAME" } }
+    /// ```
+    ///
+    /// `make` is called as each version of such a model loads, and its [`Problem`] fails the load. Settings of
+    /// `dynamic_batching` that it does not [honour](PolicyContext::honour) are reported. A model with
+    /// `sequence_batching` cannot have one.
+    ///
+    /// Whatever the policy does, the engine keeps `preserve_ordering` and the [queue's capacity](Self::queue_capacity),
+    /// runs no request that is past its deadline when its batch forms, and cuts up a batch that is too large or mixes
+    /// [groups](larissa_scheduler::Job::group).
+    ///
+    /// ```
+    /// use larissa_engine::Engine;
+    /// use larissa_engine::scheduler::{DynamicBatcher, Overload};
+    ///
+    /// let engine = Engine::builder()
+    ///     .policy("first-come", |model| Ok(DynamicBatcher::new(model.stock_options().overload(Overload::KeepOrder))))
+    ///     .build();
+    /// ```
+    pub fn policy<P: Policy<Job = QueuedRequest> + Send + 'static>(
+        mut self,
+        name: impl Into<String>,
+        make: impl Fn(&PolicyContext) -> Result<P, Problem> + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.policies.insert(name.into(), Box::new(move |context| Ok(Box::new(make(context)?))));
         self
     }
 
@@ -134,20 +171,32 @@ impl EngineBuilder {
 
     /// How many units of a resource there are on one GPU, or with `None` on each device or in all.
     ///
-    /// By default there are as many as the neediest instance asks for.
+    /// By default there are as many as the neediest instance asks for. It counts only under
+    /// [`rate_limit`](Self::rate_limit).
     pub fn resource(mut self, name: impl Into<String>, units: u64, gpu: Option<u32>) -> Self {
         self.settings.resources.insert((name.into(), gpu), units);
         self
     }
 
     /// Is called once a model's weights have been freed, to have a custom allocator return its spare memory.
-    pub fn after_unload(mut self, hook: fn()) -> Self {
-        self.settings.after_unload = hook;
+    pub fn after_unload(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.settings.after_unload = Arc::new(hook);
         self
     }
 
     /// An engine with no models yet.
     pub fn build(self) -> Engine {
         Engine::new(self.settings.into())
+    }
+}
+
+impl fmt::Debug for EngineBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { backends, policies, .. } = &self.settings;
+        let backends = Vec::from_iter(backends.iter().map(|backend| backend.name()));
+        f.debug_struct("EngineBuilder")
+            .field("backends", &backends)
+            .field("policies", &policies.keys())
+            .finish_non_exhaustive()
     }
 }

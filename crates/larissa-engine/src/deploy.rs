@@ -9,6 +9,7 @@ use crate::load::Loader;
 use crate::{Engine, Error, LoadError, Model};
 
 /// One version of a model, for [`Engine::deploy`].
+#[must_use]
 pub struct Deployment {
     pub(crate) config: ModelConfig,
     pub(crate) version: String,

@@ -89,6 +89,7 @@ pub enum LoadError {
     Config(Vec<ConfigError>),
     /// Its backend could not load it, or it failed to warm up.
     #[error("version {version}: {error}")]
+    #[non_exhaustive]
     Backend {
         /// The version that failed.
         version: String,
@@ -98,18 +99,26 @@ pub enum LoadError {
     /// Its files were written to while they were being read, so the versions that were serving stay.
     #[error("its files changed while it was loading")]
     Changed,
-    /// It is an ensemble that is among its own steps, by way of these.
-    #[error("the ensembles form a cycle: {0}")]
-    Cycle(String),
+    /// It is an ensemble that is among its own steps.
+    #[error("the ensembles form a cycle: {}", path.join(" -> "))]
+    #[non_exhaustive]
+    Cycle {
+        /// The models that lead from it back to it, with it at both ends.
+        path: Vec<String>,
+    },
     /// It does not fit in the memory budget.
-    #[error("{0}")]
-    NoRoom(String),
+    #[error("{reason}")]
+    #[non_exhaustive]
+    NoRoom {
+        /// What it needs, and what there is.
+        reason: String,
+    },
 }
 
 impl LoadError {
     /// Whether the same files may well load a moment later.
     pub(crate) fn is_passing(&self) -> bool {
-        matches!(self, Self::Repository(RepositoryError::Store(_)) | Self::Changed | Self::NoRoom(_))
+        matches!(self, Self::Repository(RepositoryError::Store { .. }) | Self::Changed | Self::NoRoom { .. })
     }
 
     pub(crate) fn for_caller(&self, model: &str) -> Error {

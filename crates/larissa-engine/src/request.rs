@@ -7,6 +7,7 @@ use crate::Trace;
 
 /// What to run a model on, and how urgently.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Request {
     pub(crate) inputs: Vec<(String, Tensor)>,
     pub(crate) outputs: Vec<(String, Option<usize>)>,

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use larissa_backend::BackendError;
 use larissa_engine::{Engine, ErrorKind, FailureReason, ModelState, Request};
-use support::{Closure, Gate, Named, VECTORS, add, echo, ensemble, eventually, gated, ints, row, y};
+use support::{Closure, Gate, VECTORS, add, echo, ensemble, eventually, gated, ints, row, y};
 
 /// Has the models `echo`, `broken`, and `left` and `right`, whose runs wait at the gate.
 fn engine() -> (Engine, Gate) {
     let ((gated, gate), broken) = (gated(), Closure::new(|_| Err(BackendError::invalid_input("no, thanks"))));
-    let backends = [Named::of("gated", gated), Named::of("echo", Closure::new(echo)), Named::of("broken", broken)];
+    let backends = [gated.named("gated"), Closure::new(echo).named("echo"), broken.named("broken")];
     let engine =
         backends.into_iter().fold(Engine::builder().response_cache(1 << 20), |it, backend| it.backend(backend)).build();
     for (name, backend) in [("left", "gated"), ("right", "gated"), ("echo", "echo"), ("broken", "broken")] {

@@ -6,7 +6,7 @@ mod support;
 use std::time::Duration;
 
 use larissa_engine::{Engine, EngineBuilder, Model, Request};
-use support::{Closure, Gate, Named, VECTORS, add, echo, gated, row, y};
+use support::{Closure, Gate, VECTORS, add, echo, gated, row, y};
 
 fn needing(units: u32) -> String {
     let group = format!("instance_group {{ rate_limiter {{ resources {{ name: 'R' count: {units} }} }} }}");
@@ -15,7 +15,7 @@ fn needing(units: u32) -> String {
 
 fn two_models(builder: EngineBuilder) -> (Engine, [Model; 2], Gate) {
     let (backend, gate) = gated();
-    let engine = builder.backend(Named::of("gated", backend)).build();
+    let engine = builder.backend(backend.named("gated")).build();
     let models = [("a", 4), ("b", 3)].map(|(name, units)| add(&engine, name, &needing(units)).unwrap());
     (engine, models, gate)
 }
@@ -60,7 +60,7 @@ fn a_model_that_could_never_run_does_not_load() {
 
 #[tokio::test]
 async fn the_cache_tells_requests_apart_and_forgets_the_least_recently_used() {
-    let engine = Engine::builder().backend(Named::of("echo", Closure::new(echo))).response_cache(10_000).build();
+    let engine = Engine::builder().backend(Closure::new(echo).named("echo")).response_cache(10_000).build();
     let model = add(&engine, "m", &format!("{VECTORS} backend: 'echo' response_cache {{ enable: true }}")).unwrap();
     let is_hit = async |request: Request| {
         let before = model.statistics().cache_hits.count;

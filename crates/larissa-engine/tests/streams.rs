@@ -3,13 +3,13 @@
 
 mod support;
 
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FusedStream;
 use larissa_backend::{BackendError, Call, per_call};
 use larissa_engine::{Engine, ErrorKind, Model, Parameter, Response, SequenceStep};
-use support::{Closure, Named, PATIENCE, VECTORS, add, echo, ensemble, eventually, ints, row, y};
+use support::{Closure, PATIENCE, VECTORS, add, echo, ensemble, eventually, ints, row, y};
 
 const DECOUPLED: &str = "model_transaction_policy { decoupled: true }";
 
@@ -27,9 +27,10 @@ fn engine(manual_config: &str) -> (Engine, Model, impl Fn() -> Call) {
             call.responder.end();
         }
     };
-    let builder =
-        Engine::builder().backend(Named("manual", Arc::new(manual))).backend(Named::of("echo", Closure::new(echo)));
-    let engine = builder.backend(Named("count", Arc::new(move || per_call(count)))).build();
+    let builder = Engine::builder()
+        .backend(Closure::of_instances(manual).named("manual"))
+        .backend(Closure::new(echo).named("echo"));
+    let engine = builder.backend(Closure::of_instances(move || per_call(count)).named("count")).build();
     add(&engine, "echo", &format!("{VECTORS} backend: 'echo' instance_group {{ count: 3 }}")).unwrap();
     add(&engine, "count", &format!("{VECTORS} backend: 'count' instance_group {{ count: 2 }} {DECOUPLED}")).unwrap();
     let manual = add(&engine, "manual", &format!("{VECTORS} backend: 'manual' {manual_config}")).unwrap();

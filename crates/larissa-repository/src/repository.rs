@@ -10,6 +10,7 @@ use crate::{ModelFolder, Object, RepositoryError, Store};
 
 /// The folders, files and stores that models are in. Nothing is read until it is [scanned](Self::scan).
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Repository {
     roots: Vec<Arc<Root>>,
     config_name: Option<String>,
@@ -50,7 +51,7 @@ impl Repository {
         Self::default()
     }
 
-    /// Whether it has no bucket or hub, so that a look costs no request.
+    /// Whether it has no store, so that a look costs no request.
     pub fn is_local(&self) -> bool {
         self.roots.iter().all(|root| matches!(root.place, Place::Local(_)))
     }
@@ -60,9 +61,9 @@ impl Repository {
         self.root(Place::Local(path.into()))
     }
 
-    /// Adds a bucket or a hub.
-    pub fn store(self, store: Arc<dyn Store>) -> Self {
-        self.root(Place::Remote(store))
+    /// Adds a bucket, a hub or any other store. One whose type is chosen at run time goes in as an `Arc<dyn Store>`.
+    pub fn store(self, store: impl Store) -> Self {
+        self.root(Place::Remote(Arc::new(store)))
     }
 
     /// Reads `configs/NAME.pbtxt` in place of `config.pbtxt` for the models that have it.
@@ -131,7 +132,7 @@ impl Root {
         let found = match &self.place {
             Place::Local(path) => in_path(path, had_loose_files),
             Place::Remote(store) => {
-                let listing = store.list().map_err(RepositoryError::Store);
+                let listing = store.list().map_err(|error| RepositoryError::of_store(store, error));
                 listing.and_then(|listing| in_store(store, listing, had_loose_files))
             }
         };

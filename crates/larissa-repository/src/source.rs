@@ -4,7 +4,8 @@ use larissa_config::{ConfigFile, ModelConfig, Problem};
 
 use crate::names::{RESERVED, SAVED_MODEL, is_hidden, is_number, is_worth_mentioning, top_folder};
 use crate::tree::{Entries, Entry};
-use crate::{ModelFiles, ModelFolder, Object, RepositoryError, Routing, Stamp, flat, parse_version, wanted_versions};
+use crate::versions::wanted_versions;
+use crate::{ModelFiles, ModelFolder, Object, RepositoryError, Routing, Stamp, flat, parse_version};
 
 /// What a [`ModelFolder`] held when it was opened.
 #[derive(Clone, Debug)]

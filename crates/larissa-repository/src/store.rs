@@ -2,8 +2,9 @@
 
 use std::fmt::Debug;
 use std::path::Path;
+use std::sync::Arc;
 
-/// Why a [`Store`] could not be read. The message names the store, and holds no secret.
+/// Why a [`Store`] could not be read. The message is shown, so it must hold no secret.
 pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Files that are somewhere else, and must be copied before a backend can read them.
@@ -15,7 +16,9 @@ pub trait Store: Debug + Send + Sync + 'static {
     fn location(&self) -> &str;
 
     /// The last part of its address, without a revision. A store that is one model gives the model this name.
-    fn name(&self) -> &str;
+    fn name(&self) -> &str {
+        self.location().rsplit('/').next().unwrap_or_default()
+    }
 
     /// Every file under the location, in any order.
     ///
@@ -29,8 +32,31 @@ pub trait Store: Debug + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// Copies exactly these revisions of these files, or fails.
+    /// Copies exactly these revisions of these files, or fails. A store with no cache of its own can put them in a
+    /// [`TempSnapshot`](crate::TempSnapshot).
     fn fetch(&self, objects: &[Object]) -> Result<Box<dyn Snapshot>, StoreError>;
+}
+
+impl<S: Store + ?Sized> Store for Arc<S> {
+    fn location(&self) -> &str {
+        S::location(self)
+    }
+
+    fn name(&self) -> &str {
+        S::name(self)
+    }
+
+    fn list(&self) -> Result<Vec<Object>, StoreError> {
+        S::list(self)
+    }
+
+    fn remembered(&self) -> Vec<Object> {
+        S::remembered(self)
+    }
+
+    fn fetch(&self, objects: &[Object]) -> Result<Box<dyn Snapshot>, StoreError> {
+        S::fetch(self, objects)
+    }
 }
 
 /// A local copy of some files of a [`Store`]. It stays whole and unchanged until it is dropped.

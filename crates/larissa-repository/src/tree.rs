@@ -110,8 +110,8 @@ impl Tree {
             Self::Local { folder, owner } => Ok(Held { folder: folder.clone(), snapshot: None, _owner: owner.clone() }),
             Self::Remote { store, prefix, .. } => {
                 let in_store = |file: &Object| Object { path: format!("{prefix}{}", file.path), ..file.clone() };
-                let snapshot =
-                    store.fetch(&files.iter().map(in_store).collect::<Vec<_>>()).map_err(RepositoryError::Store)?;
+                let fetched = store.fetch(&files.iter().map(in_store).collect::<Vec<_>>());
+                let snapshot = fetched.map_err(|error| RepositoryError::of_store(store, error))?;
                 let folder = snapshot.folder().join(Path::new(prefix)).components().collect();
                 Ok(Held { folder, snapshot: Some(snapshot), _owner: None })
             }

@@ -7,7 +7,7 @@ pub fn parse_version(name: &str) -> Option<u64> {
 }
 
 /// Which of the `available` versions a policy selects, ascending. With no policy, that is the newest.
-pub fn wanted_versions(policy: Option<&VersionPolicy>, available: &[u64]) -> Vec<u64> {
+pub(crate) fn wanted_versions(policy: Option<&VersionPolicy>, available: &[u64]) -> Vec<u64> {
     let mut versions = available.to_vec();
     versions.sort_unstable();
     match policy {

@@ -3,12 +3,10 @@
 
 mod support;
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use larissa_repository::{Object, Repository, Snapshot, Store, StoreError};
-use support::{empty_files, open_only};
-use tempfile::TempDir;
+use larissa_repository::{Object, Repository, Snapshot, Store, StoreError, TempSnapshot};
+use support::open_only;
 
 /// Holds empty files, and records which are fetched.
 #[derive(Debug)]
@@ -16,15 +14,6 @@ struct Shelf {
     name: &'static str,
     paths: &'static [&'static str],
     fetched: Mutex<Vec<String>>,
-}
-
-#[derive(Debug)]
-struct Copy(TempDir);
-
-impl Snapshot for Copy {
-    fn folder(&self) -> &Path {
-        self.0.path()
-    }
 }
 
 impl Store for Shelf {
@@ -43,7 +32,9 @@ impl Store for Shelf {
     fn fetch(&self, objects: &[Object]) -> Result<Box<dyn Snapshot>, StoreError> {
         let paths: Vec<_> = objects.iter().map(|object| object.path.as_str()).collect();
         *self.fetched.lock().unwrap() = paths.iter().map(ToString::to_string).collect();
-        Ok(Box::new(Copy(empty_files(&paths))))
+        let mut copy = TempSnapshot::new()?;
+        paths.iter().try_for_each(|path| copy.write(path, std::io::empty()))?;
+        Ok(Box::new(copy))
     }
 }
 
@@ -80,4 +71,29 @@ fn one_file_comes_with_its_weights() {
 #[test]
 fn names_that_would_leave_the_folder_are_never_fetched() {
     assert_eq!(fetched("top", &["m/1/f", "m/1/../../../g", "/m/1/h", "m//1/i"]), ["m/1/f"]);
+}
+
+#[test]
+fn a_stores_failure_names_it_once() {
+    #[derive(Debug)]
+    struct Broken(&'static str);
+
+    impl Store for Broken {
+        fn location(&self) -> &str {
+            "shelf://top/iris"
+        }
+
+        fn list(&self) -> Result<Vec<Object>, StoreError> {
+            Err(self.0.into())
+        }
+
+        fn fetch(&self, _: &[Object]) -> Result<Box<dyn Snapshot>, StoreError> {
+            Err(self.0.into())
+        }
+    }
+
+    let failure = |why| Repository::new().store(Broken(why)).models().unwrap_err().to_string();
+    assert_eq!(failure("it fell"), "cannot read shelf://top/iris: it fell");
+    assert_eq!(failure("shelf://top/iris fell"), "shelf://top/iris fell");
+    assert_eq!(Broken("").name(), "iris");
 }

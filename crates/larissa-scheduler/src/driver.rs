@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -6,7 +7,7 @@ use crate::{Next, Policy, Refusal, Refused, Ticket};
 /// Runs a [`Policy`] on the real clock, between callers on any thread and workers that block.
 ///
 /// Nothing spins. The first job that can expire starts one extra thread, so that it is turned away on time even
-/// while every worker is busy. Dropping the scheduler closes it.
+/// while every worker is busy. Share it by reference or in an `Arc`. Dropping it closes it.
 pub struct Scheduler<P: Policy> {
     shared: Arc<Shared<P>>,
 }
@@ -23,6 +24,7 @@ type Queued<'a, P> = (Ticket, MutexGuard<'a, State<P>>);
 
 struct State<P> {
     policy: P,
+    tickets_issued: u64,
     closed: bool,
     /// Those with this number or a higher one are dismissed.
     workers: usize,
@@ -43,7 +45,15 @@ impl<P: Policy + Send + 'static> Scheduler<P> {
     /// `on_expired` gets each job that waited too long. It is called with no lock held, and should be quick.
     pub fn new(policy: P, on_expired: impl Fn(P::Job) + Send + Sync + 'static) -> Self {
         let (timekeeper, workers) = (Timekeeper::NotStarted, usize::MAX);
-        let state = State { policy, closed: false, workers, sleeping_workers: 0, wake_pending: false, timekeeper };
+        let state = State {
+            policy,
+            tickets_issued: 0,
+            closed: false,
+            workers,
+            sleeping_workers: 0,
+            wake_pending: false,
+            timekeeper,
+        };
         let state = Mutex::new(state);
         let shared = Shared { state, work: Condvar::new(), alarm: Condvar::new(), on_expired: Box::new(on_expired) };
         Self { shared: Arc::new(shared) }
@@ -85,12 +95,14 @@ impl<P: Policy + Send + 'static> Scheduler<P> {
     fn queue(&self, job: P::Job) -> Result<Queued<'_, P>, Refused<P::Job>> {
         let mut state = self.shared.lock();
         if state.closed {
-            return Err(Refused { job, reason: Refusal::Closed });
+            return Err(Refused::new(job, Refusal::Closed));
         }
         if state.workers == 0 {
-            return Err(Refused { job, reason: Refusal::NoWorkers });
+            return Err(Refused::new(job, Refusal::NoWorkers));
         }
-        let ticket = state.policy.offer(job, Instant::now())?;
+        let ticket = Ticket(state.tickets_issued);
+        state.tickets_issued += 1;
+        state.policy.offer(ticket, job, Instant::now())?;
         self.watch_expiry(&mut state);
         Ok((ticket, state))
     }
@@ -129,6 +141,8 @@ impl<P: Policy + Send + 'static> Scheduler<P> {
 
     /// Blocks until there is a batch for the worker of this number. `None` once the scheduler is closed and has none,
     /// or the worker is [dismissed](Self::limit_workers).
+    ///
+    /// Give each worker a number of its own, from 0: a policy takes this call for the end of that worker's last batch.
     pub fn next_batch(&self, worker: usize) -> Option<Vec<P::Job>> {
         self.pull(worker, None::<fn()>).map(|(batch, _)| batch)
     }
@@ -170,9 +184,7 @@ impl<P: Policy + Send + 'static> Scheduler<P> {
                 return None;
             }
             let next = state.policy.next(worker, now);
-            if state.policy.pins_jobs() {
-                self.watch_expiry(&mut state);
-            }
+            self.watch_expiry(&mut state);
             let until = match next {
                 Next::Run(batch) => {
                     shared.offer_work(state);
@@ -228,6 +240,12 @@ impl<P: Policy> Scheduler<P> {
     /// The number of jobs waiting.
     pub fn queued(&self) -> usize {
         self.shared.lock().policy.len()
+    }
+}
+
+impl<P: Policy> fmt::Debug for Scheduler<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheduler").finish_non_exhaustive()
     }
 }
 

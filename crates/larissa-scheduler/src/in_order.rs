@@ -15,6 +15,11 @@ pub struct InOrder<T> {
     finished: BTreeMap<u64, T>,
 }
 
+/// A place in the line of one [`InOrder`].
+#[derive(Debug)]
+#[must_use = "later results never leave unless this turn is finished"]
+pub struct Turn(u64);
+
 impl<T> InOrder<T> {
     /// An empty line.
     pub fn new() -> Self {
@@ -22,14 +27,14 @@ impl<T> InOrder<T> {
     }
 
     /// The next place in line. Every turn must be finished, or those after it never leave.
-    pub fn take_turn(&mut self) -> u64 {
+    pub fn take_turn(&mut self) -> Turn {
         self.turns_taken += 1;
-        self.turns_taken - 1
+        Turn(self.turns_taken - 1)
     }
 
     /// Records a result, and returns all those that no longer wait for an earlier one.
-    pub fn finish(&mut self, turn: u64, result: T) -> Vec<T> {
-        self.finished.insert(turn, result);
+    pub fn finish(&mut self, turn: Turn, result: T) -> Vec<T> {
+        self.finished.insert(turn.0, result);
         std::iter::from_fn(|| self.finished.remove(&self.next_to_release).inspect(|_| self.next_to_release += 1))
             .collect()
     }

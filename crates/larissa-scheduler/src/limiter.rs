@@ -12,7 +12,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 /// let permit = first.acquire();
 /// // `second.acquire()` would now block, since 4 + 3 is more than 4.
 /// drop(permit);
-/// # Ok::<(), larissa_scheduler::TooFew>(())
+/// # Ok::<(), larissa_scheduler::ClaimError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct RateLimiter {
@@ -57,6 +57,7 @@ pub struct Claim {
 
 /// A turn. Dropping it frees the resources.
 #[derive(Debug)]
+#[must_use = "dropping a permit ends the turn"]
 pub struct Permit {
     shared: Arc<Shared>,
     needs: Needs,
@@ -66,10 +67,12 @@ pub struct Permit {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("it needs {needed} of the resource {resource:?}, and there are only {given}")]
 #[non_exhaustive]
-#[allow(missing_docs)]
-pub struct TooFew {
+pub struct ClaimError {
+    /// The resource's name.
     pub resource: String,
+    /// The units claimed.
     pub needed: u64,
+    /// The units that there are.
     pub given: u64,
 }
 
@@ -89,12 +92,12 @@ impl RateLimiter {
         &self,
         needs: impl IntoIterator<Item = (impl Into<String>, u64)>,
         priority: u32,
-    ) -> Result<Claim, TooFew> {
+    ) -> Result<Claim, ClaimError> {
         let needs: Needs = Arc::new(needs.into_iter().map(|(name, units)| (name.into(), units)).collect());
         let mut state = self.shared.lock();
         for (name, &needed) in needs.iter() {
             if let Some(given) = state.resources.get(name).and_then(|it| it.given).filter(|&given| given < needed) {
-                return Err(TooFew { resource: name.clone(), needed, given });
+                return Err(ClaimError { resource: name.clone(), needed, given });
             }
         }
         state.claims_made += 1;

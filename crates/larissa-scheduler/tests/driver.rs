@@ -4,9 +4,11 @@ mod support;
 
 use std::sync::{Barrier, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use larissa_scheduler::{BatchingOptions, DynamicBatcher, QueuePolicy, Refusal, Scheduler};
+use larissa_scheduler::{
+    BatchingOptions, DynamicBatcher, Layer, Layered, Next, Policy, QueueLimits, Refusal, Scheduler,
+};
 use support::{Request, ms, request};
 
 fn scheduler(options: BatchingOptions) -> (Scheduler<DynamicBatcher<Request>>, mpsc::Receiver<usize>) {
@@ -16,8 +18,8 @@ fn scheduler(options: BatchingOptions) -> (Scheduler<DynamicBatcher<Request>>, m
 
 #[test]
 fn a_job_expires_while_no_worker_is_free() {
-    let policy = QueuePolicy::new().timeout(Duration::from_secs(3600)).allow_timeout_override(true);
-    let (scheduler, expired) = scheduler(BatchingOptions::new(1).default_policy(policy));
+    let limits = QueueLimits::new().timeout(Duration::from_secs(3600)).allow_timeout_override(true);
+    let (scheduler, expired) = scheduler(BatchingOptions::new(1).default_limits(limits));
     scheduler.submit(request(0, 1)).unwrap();
     for id in [1, 2] {
         scheduler.submit(Request { timeout: Some(ms(5)), ..request(id, 1) }).unwrap();
@@ -59,8 +61,8 @@ fn a_burst_wakes_as_many_workers_as_it_needs() {
 
 #[test]
 fn racing_callers_workers_and_timeouts_end_each_job_once() {
-    let policy = QueuePolicy::new().timeout(Duration::from_micros(300));
-    let options = BatchingOptions::new(4).max_delay(Duration::from_micros(200)).default_policy(policy);
+    let limits = QueueLimits::new().timeout(Duration::from_micros(300));
+    let options = BatchingOptions::new(4).max_delay(Duration::from_micros(200)).default_limits(limits);
     let (scheduler, expired) = scheduler(options);
     let mut ended: Vec<usize> = thread::scope(|scope| {
         let scheduler = &scheduler;
@@ -81,4 +83,33 @@ fn racing_callers_workers_and_timeouts_end_each_job_once() {
     ended.extend(expired);
     ended.sort_unstable();
     assert_eq!(ended, (0..6000).collect::<Vec<_>>());
+}
+
+#[test]
+fn an_expiry_that_a_policy_sets_as_it_forms_a_batch_is_kept() {
+    /// Turns away whatever a batch leaves behind.
+    struct NoSecondBatch(Option<Instant>);
+
+    impl<P: Policy> Layer<P> for NoSecondBatch {
+        fn next(&mut self, inner: &mut P, worker: usize, now: Instant) -> Next<P::Job> {
+            self.0 = Some(now + ms(1));
+            inner.next(worker, now)
+        }
+
+        fn next_expiry(&self, _: &P) -> Option<Instant> {
+            self.0
+        }
+
+        fn expire(&mut self, inner: &mut P, now: Instant) -> Vec<P::Job> {
+            self.0 = None;
+            if let Next::Run(rest) = inner.next(0, now) { rest } else { Vec::new() }
+        }
+    }
+
+    let (expired, receiver) = mpsc::channel();
+    let policy = Layered::new(NoSecondBatch(None), DynamicBatcher::new(BatchingOptions::new(1)));
+    let scheduler = Scheduler::new(policy, move |job: Request| _ = expired.send(job.id));
+    (0..2).for_each(|id| _ = scheduler.submit(request(id, 1)).unwrap());
+    assert_eq!(scheduler.next_batch(0), Some(vec![request(0, 1)]));
+    assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(1));
 }

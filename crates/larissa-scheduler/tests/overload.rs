@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use larissa_scheduler::{BatchingOptions, DynamicBatcher, Next, Overload, Policy, Ticket};
-use support::{Request, ms, request};
+use support::{Add, Request, ms, request};
 
 const WORKERS: usize = 2;
 const PATIENCE: u64 = 250;
@@ -54,7 +54,7 @@ fn simulate(overload: Overload, model: Model, load: f64, seed: u64, caller: impl
             due -= (1.0 - rng.f64()).ln() / (load * model.capacity());
             let kind = caller(&mut rng);
             let deadline = (kind == Caller::StatesDeadline).then(|| now + ms(PATIENCE));
-            let ticket = batcher.offer(Request { deadline, ..request(callers.len(), 1) }, now).expect("there is room");
+            let ticket = batcher.add(Request { deadline, ..request(callers.len(), 1) }, now).expect("there is room");
             leaving.entry(tick + PATIENCE).or_default().extend((kind == Caller::HangsUp).then_some(ticket));
             outcome.patient += usize::from(kind == Caller::Waits);
             callers.push((kind, tick));
@@ -116,35 +116,37 @@ fn a_hopeless_job_leaves_at_once_unless_a_worker_is_idle() {
     let mut batcher = DynamicBatcher::new(BatchingOptions::new(1).overload(Overload::KeepOrder));
     let (start, cold) = (Instant::now(), Duration::from_secs(5));
     let hurried = |id| Request { deadline: Some(start + cold + ms(100)), ..request(id, 1) };
-    batcher.offer(request(0, 1), start).expect("there is room");
+    batcher.add(request(0, 1), start).expect("there is room");
     assert!(matches!(batcher.next(0, start), Next::Run(_)) && batcher.next(0, start + cold) == Next::Idle);
 
-    batcher.offer(hurried(1), start + cold).expect("there is room");
+    batcher.add(hurried(1), start + cold).expect("there is room");
     assert!(batcher.expire(start + cold).is_empty());
     assert_eq!(batcher.next(0, start + cold), Next::Run(vec![hurried(1)]));
-    batcher.offer(hurried(2), start + cold).expect("there is room");
+    batcher.add(hurried(2), start + cold).expect("there is room");
     assert_eq!(batcher.expire(start + cold), [hurried(2)]);
 
     // One warm run undoes the cold one.
     let later = start + cold + ms(10);
-    batcher.offer(request(3, 1), later).expect("there is room");
+    batcher.add(request(3, 1), later).expect("there is room");
     assert!(matches!(batcher.next(0, later), Next::Run(_)));
-    batcher.offer(hurried(4), later).expect("there is room");
+    batcher.add(hurried(4), later).expect("there is room");
     assert!(batcher.expire(later).is_empty());
 }
 
 #[test]
 fn long_batches_are_halved_only_while_that_costs_nothing() {
-    let usual_size = |Model(fixed, each): Model| {
-        let options = BatchingOptions::new(32).overload(Overload::KeepOrder).split_long_batches(true);
+    let usual_size = |Model(fixed, each): Model, overload| {
+        let options = BatchingOptions::new(32).overload(overload).split_long_batches(true);
         let (mut batcher, mut now, mut sizes) = (DynamicBatcher::new(options), Instant::now(), Vec::new());
         for _ in 0..20 {
-            (0..32).for_each(|id| assert!(batcher.offer(request(id, 1), now).is_ok()));
+            (0..32).for_each(|id| assert!(batcher.add(request(id, 1), now).is_ok()));
             let Next::Run(batch) = batcher.next(0, now) else { panic!("jobs are waiting") };
             now += ms(fixed + each * batch.len() as u64);
             sizes.push(batch.len());
         }
         sizes[19]
     };
-    assert_eq!([ON_A_CPU, ON_A_GPU, Model(500, 10)].map(usual_size), [4, 32, 32]);
+    for overload in [Overload::KeepOrder, Overload::Ignore] {
+        assert_eq!([ON_A_CPU, ON_A_GPU, Model(500, 10)].map(|model| usual_size(model, overload)), [4, 32, 32]);
+    }
 }

@@ -5,8 +5,8 @@ mod support;
 
 use std::time::{Duration, Instant};
 
-use larissa_scheduler::{BatchingOptions, DynamicBatcher, Next, OnTimeout, Policy, QueuePolicy, Refusal};
-use support::{Request, ms, request};
+use larissa_scheduler::{BatchingOptions, DynamicBatcher, Next, OnTimeout, Policy, QueueLimits, Refusal};
+use support::{Add, Request, ms, request};
 
 struct Bench {
     batcher: DynamicBatcher<Request>,
@@ -25,7 +25,7 @@ impl Bench {
     }
 
     fn offer(&mut self, at: u64, request: Request) -> Result<(), Refusal> {
-        self.batcher.offer(request, self.start + ms(at)).map(drop).map_err(|refused| refused.reason)
+        self.batcher.add(request, self.start + ms(at)).map(drop).map_err(|refused| refused.reason)
     }
 
     fn expired(&mut self, at: u64) -> Vec<usize> {
@@ -90,7 +90,7 @@ fn an_unknown_priority_gets_the_default_level() {
 
 #[test]
 fn each_level_has_its_own_limit_and_the_rest_share_the_capacity() {
-    let options = BatchingOptions::new(4).priority_levels(3, 3).level_policy(1, QueuePolicy::new().max_jobs(1));
+    let options = BatchingOptions::new(4).priority_levels(3, 3).level_limits(1, QueueLimits::new().max_jobs(1));
     let mut bench = Bench::new(options.capacity(2), []);
     let answers = [1, 1, 2, 3, 2].map(|level| bench.offer(0, Request { priority: Some(level), ..request(0, 1) }));
     let full = |limit| Err(Refusal::QueueFull { limit });
@@ -101,9 +101,9 @@ fn each_level_has_its_own_limit_and_the_rest_share_the_capacity() {
 #[test]
 fn an_override_only_shortens_the_timeout_and_only_where_allowed() {
     for (allowed, early) in [(true, vec![0]), (false, vec![])] {
-        let policy = QueuePolicy::new().timeout(ms(10)).allow_timeout_override(allowed);
+        let limits = QueueLimits::new().timeout(ms(10)).allow_timeout_override(allowed);
         let requests = [(0, 5), (1, 50)].map(|(id, asked)| Request { timeout: Some(ms(asked)), ..request(id, 1) });
-        let mut bench = Bench::new(BatchingOptions::new(4).default_policy(policy), requests);
+        let mut bench = Bench::new(BatchingOptions::new(4).default_limits(limits), requests);
         assert_eq!(bench.expired(5), early);
         assert_eq!(bench.expired(10).last(), Some(&1));
     }
@@ -111,8 +111,8 @@ fn an_override_only_shortens_the_timeout_and_only_where_allowed() {
 
 #[test]
 fn a_delayed_request_goes_behind_its_level_but_not_behind_the_next() {
-    let policy = QueuePolicy::new().timeout(ms(10)).on_timeout(OnTimeout::Delay);
-    let mut bench = Bench::of_rows(BatchingOptions::new(4).priority_levels(2, 1).default_policy(policy), &[1]);
+    let limits = QueueLimits::new().timeout(ms(10)).on_timeout(OnTimeout::Delay);
+    let mut bench = Bench::of_rows(BatchingOptions::new(4).priority_levels(2, 1).default_limits(limits), &[1]);
     bench.offer(5, Request { priority: Some(2), ..request(1, 1) }).unwrap();
     bench.offer(5, request(2, 1)).unwrap();
     assert_eq!(bench.expired(10), [0; 0]);

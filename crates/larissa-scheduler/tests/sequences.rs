@@ -1,10 +1,13 @@
 //! Sequences under seeded storms of starts, ends, cancellations, deadlines and silence.
 #![allow(clippy::unwrap_used)]
 
+mod support;
+
 use std::collections::{BTreeSet, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use larissa_scheduler::{Next, Policy, Refusal, SequenceBatcher, SequenceJob, SequenceOptions, Ticket};
+use support::{Add, ms};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Step {
@@ -39,10 +42,6 @@ impl SequenceJob for Step {
     fn seat(&mut self, slot: usize) {
         self.slot = slot;
     }
-}
-
-fn ms(count: u64) -> Duration {
-    Duration::from_millis(count)
 }
 
 /// Plays the workers, each of whose slots remembers the last step that ran in it, as a stateful model would.
@@ -97,7 +96,7 @@ fn a_step_only_ever_runs_on_the_state_of_the_step_before_it() {
                     let follows = latest.get(&sequence).copied().filter(|_| random.u8(0..4) > 0);
                     let deadline = (random.u8(0..10) == 0).then(|| world.now + ms(random.u64(0..9)));
                     let step = Step { number, sequence, follows, ends: random.u8(0..6) == 0, deadline, slot: 99 };
-                    if let Ok(ticket) = world.batcher.offer(step, world.now) {
+                    if let Ok(ticket) = world.batcher.add(step, world.now) {
                         tickets.push(ticket);
                         latest.insert(sequence, number);
                         world.open.insert(number);
@@ -125,7 +124,7 @@ fn a_step_only_ever_runs_on_the_state_of_the_step_before_it() {
 fn silence_counts_from_the_end_of_the_last_run_and_frees_the_slot() {
     let (mut batcher, start) = (SequenceBatcher::new(SequenceOptions::new(1, 1).max_idle(ms(10))), Instant::now());
     for sequence in [1, 2] {
-        batcher.offer(Step { sequence, ..Step::default() }, start).unwrap();
+        batcher.add(Step { sequence, ..Step::default() }, start).unwrap();
     }
     assert!(matches!(batcher.next(0, start), Next::Run(_)));
     assert_eq!(batcher.next_expiry(), None);
@@ -134,16 +133,16 @@ fn silence_counts_from_the_end_of_the_last_run_and_frees_the_slot() {
 
     assert_eq!(batcher.expire(start + ms(510)), []);
     assert!(matches!(batcher.next(0, start + ms(510)), Next::Run(batch) if batch[0].sequence == 2));
-    let late = batcher.offer(Step { sequence: 1, follows: Some(0), ..Step::default() }, start + ms(511));
+    let late = batcher.add(Step { sequence: 1, follows: Some(0), ..Step::default() }, start + ms(511));
     assert_eq!(late.unwrap_err().reason, Refusal::NoSequence);
 }
 
 #[test]
 fn a_full_backlog_does_not_shut_out_the_sequence_that_holds_the_slot() {
     let (mut batcher, now) = (SequenceBatcher::new(SequenceOptions::new(1, 1).capacity(1)), Instant::now());
-    batcher.offer(Step { sequence: 1, ..Step::default() }, now).unwrap();
+    batcher.add(Step { sequence: 1, ..Step::default() }, now).unwrap();
     batcher.next(0, now);
-    batcher.offer(Step { sequence: 2, ..Step::default() }, now).unwrap();
-    batcher.offer(Step { sequence: 3, ..Step::default() }, now).unwrap_err();
-    batcher.offer(Step { sequence: 1, follows: Some(0), ends: true, ..Step::default() }, now).unwrap();
+    batcher.add(Step { sequence: 2, ..Step::default() }, now).unwrap();
+    batcher.add(Step { sequence: 3, ..Step::default() }, now).unwrap_err();
+    batcher.add(Step { sequence: 1, follows: Some(0), ends: true, ..Step::default() }, now).unwrap();
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use larissa_scheduler::{BatchingOptions, DynamicBatcher, Next, OnTimeout, Policy, QueuePolicy, Refusal, Ticket};
-use support::{Request, ms, request};
+use larissa_scheduler::{BatchingOptions, DynamicBatcher, Next, OnTimeout, Policy, QueueLimits, Refusal, Ticket};
+use support::{Add, Request, ms, request};
 
 const REQUESTS: usize = 300;
 
@@ -40,12 +40,12 @@ impl Settings {
     }
 
     fn batcher(&self) -> DynamicBatcher<Request> {
-        let policy = QueuePolicy::new().max_jobs(self.max_jobs).on_timeout(self.on_timeout);
+        let limits = QueueLimits::new().max_jobs(self.max_jobs).on_timeout(self.on_timeout);
         let options = BatchingOptions::new(self.max_rows)
             .preferred_sizes(self.preferred.clone())
             .max_delay(self.delay)
             .priority_levels(self.levels, self.levels)
-            .default_policy(self.timeout.map_or(policy, |timeout| policy.timeout(timeout)));
+            .default_limits(self.timeout.map_or(limits, |timeout| limits.timeout(timeout)));
         DynamicBatcher::new(options)
     }
 }
@@ -97,7 +97,7 @@ impl World {
 
     fn arrive(&mut self, request: Request) {
         let peers = self.waiting.values().filter(|other| other.request.priority == request.priority).count();
-        match self.batcher.offer(request.clone(), self.now) {
+        match self.batcher.add(request.clone(), self.now) {
             Ok(ticket) => {
                 assert!(peers < self.settings.max_jobs, "a full level took another request");
                 self.waiting.insert(request.id, Waiting { request, ticket, arrived: self.now });
@@ -207,13 +207,13 @@ fn a_rare_shape_does_not_starve_behind_a_flood_of_full_batches() {
         let mut batcher = DynamicBatcher::new(BatchingOptions::new(4).max_delay(ms(delay)));
         let start = Instant::now();
         for _ in 0..backlog {
-            batcher.offer(request(0, 4), start).unwrap();
+            batcher.add(request(0, 4), start).unwrap();
         }
-        batcher.offer(Request { shape: 1, ..request(1, 1) }, start).unwrap();
+        batcher.add(Request { shape: 1, ..request(1, 1) }, start).unwrap();
         let served_at = (0..1000).find(|&tick| {
             // The common shape arrives at least twice as fast as it is served.
             for _ in 0..rng.usize(2..5) {
-                batcher.offer(request(0, 4), start + ms(tick)).unwrap();
+                batcher.add(request(0, 4), start + ms(tick)).unwrap();
             }
             matches!(batcher.next(0, start + ms(tick)), Next::Run(batch) if batch[0].shape == 1)
         });

@@ -7,7 +7,8 @@ use super::shape::{matches, variable_sizes};
 use super::{Admitted, Contract, InputPort, Wanted};
 
 /// Equal for requests whose inputs can be merged.
-pub(crate) type ShapeGroup = SmallVec<[usize; 4]>;
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ShapeGroup(SmallVec<[usize; 4]>);
 
 impl Contract {
     pub(crate) fn admit(
@@ -42,7 +43,7 @@ impl Contract {
     }
 
     pub(crate) fn group_of(&self, request: &Admitted) -> ShapeGroup {
-        let mut group = ShapeGroup::new();
+        let mut group = SmallVec::new();
         let class = self.length_class(request);
         if self.pads() {
             group.push(class.unwrap_or(usize::MAX));
@@ -56,7 +57,7 @@ impl Contract {
                 group.extend(variable_sizes(tensor.shape(), &port.layout.inside).skip(shared));
             }
         }
-        group
+        ShapeGroup(group)
     }
 
     /// Returns the number of rows.

@@ -18,7 +18,7 @@ use larissa_config::{BatchInputKind, ModelConfig, Reshape};
 use larissa_tensor::{DataType, Tensor};
 use smallvec::SmallVec;
 
-pub(crate) use self::admit::ShapeGroup;
+pub use self::admit::ShapeGroup;
 use self::names::Names;
 use self::padding::Padding;
 pub(crate) use self::padding::padding_fields;

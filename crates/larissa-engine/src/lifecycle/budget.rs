@@ -54,7 +54,7 @@ impl Budget {
     pub(super) fn admit(&self, engine: &Engine, name: &str, newcomer: Resident) -> Result<(), LoadError> {
         let no_room = |why: &str| {
             let (needed, limit) = (newcomer.bytes.div_ceil(1 << 20), self.limit >> 20);
-            LoadError::NoRoom(format!("it needs {needed} MiB of a memory budget of {limit} MiB{why}"))
+            LoadError::NoRoom { reason: format!("it needs {needed} MiB of a memory budget of {limit} MiB{why}") }
         };
         if newcomer.bytes > self.limit {
             return Err(no_room(""));

@@ -26,6 +26,8 @@ pub enum ControlMode {
 }
 
 /// Sets up a [`Lifecycle`].
+#[derive(Debug)]
+#[must_use]
 pub struct LifecycleBuilder {
     engine: Engine,
     repository: Repository,

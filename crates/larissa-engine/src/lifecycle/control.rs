@@ -17,6 +17,7 @@ type Contents = Box<dyn AsRef<[u8]> + Send>;
 
 /// What a [load](Lifecycle::load) uses in place of the repository's own. By default, nothing.
 #[derive(Default)]
+#[must_use]
 pub struct Overrides {
     config: Option<ModelConfig>,
     files: Vec<(String, Contents)>,

@@ -126,7 +126,7 @@ impl Shared {
         let has_just_failed = self.attempts.is_paused(name) && !self.attempts.is_due(name, folder.stamp().ok());
         match (!has_just_failed).then(|| self.load(&turn, folder, Occasion::Later)) {
             Some(Ok(versions)) => Ok(versions.into()),
-            Some(Err(error @ LoadError::NoRoom(_))) => Err(error.for_caller(name)),
+            Some(Err(error @ LoadError::NoRoom { .. })) => Err(error.for_caller(name)),
             Some(Err(error)) if error.is_passing() => Err(discreet(name, error.for_caller(name))),
             _ => self.engine.versions(name).map(Into::into),
         }

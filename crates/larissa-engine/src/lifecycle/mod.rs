@@ -12,6 +12,7 @@ mod start;
 mod steps;
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -90,6 +91,15 @@ impl Lifecycle {
     /// The one that lets callers load this engine's models.
     pub(crate) fn of(engine: &Engine) -> Option<Self> {
         lock(&engine.shared.lifecycle).0.upgrade().map(|shared| Self { shared })
+    }
+}
+
+impl fmt::Debug for Lifecycle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lifecycle")
+            .field("mode", &self.shared.mode)
+            .field("engine", self.engine())
+            .finish_non_exhaustive()
     }
 }
 

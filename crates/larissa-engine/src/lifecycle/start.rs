@@ -10,15 +10,23 @@ use crate::sync::lock;
 /// Why a [`Lifecycle`] did not start. A model that fails to load is not such a reason.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum StartError {
+    /// The repository cannot be read.
     #[error(transparent)]
     Repository(#[from] RepositoryError),
+    /// A model that was chosen to load at the start is not in the repository.
     #[error(
         "there is no model {name:?} in the repository{}",
         closest.iter().map(|near| format!("; did you mean {near:?}?")).collect::<String>()
     )]
-    UnknownModel { name: String, closest: Option<String> },
+    #[non_exhaustive]
+    UnknownModel {
+        /// What was chosen.
+        name: String,
+        /// A model whose name is like it.
+        closest: Option<String>,
+    },
+    /// The system has no thread to spare.
     #[error("cannot start the thread that polls: {0}")]
     Thread(std::io::Error),
 }

@@ -58,14 +58,15 @@ impl Shared {
     /// Such ensembles would otherwise each say only that the other has not loaded.
     pub(super) fn refuse_cycle(&self, name: &str, steps: &[String]) -> Result<(), LoadError> {
         let (listing, mut seen) = (self.catalog.latest(), BTreeSet::new());
-        let mut paths: Vec<_> = steps.iter().map(|step| (format!("{name} -> {step}"), step.clone())).collect();
-        while let Some((path, step)) = paths.pop() {
+        let mut paths: Vec<_> = steps.iter().map(|step| (vec![name.to_owned()], step.clone())).collect();
+        while let Some((mut path, step)) = paths.pop() {
+            path.push(step.clone());
             if step == name {
-                return Err(LoadError::Cycle(path));
+                return Err(LoadError::Cycle { path });
             }
             let folder =
                 listing.models.get(&step).filter(|_| !self.engine.is_serving(&step) && seen.insert(step.clone()));
-            paths.extend(folder.into_iter().flat_map(step_names).map(|next| (format!("{path} -> {next}"), next)));
+            paths.extend(folder.into_iter().flat_map(step_names).map(|next| (path.clone(), next)));
         }
         Ok(())
     }

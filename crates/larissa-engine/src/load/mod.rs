@@ -10,6 +10,7 @@ mod instances;
 mod labels;
 mod origin;
 mod pipeline;
+mod policy;
 mod sequences;
 mod support;
 mod version;

@@ -114,6 +114,25 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
     ignored.map(|field| Problem::new(&field, format!("{field} has no effect on this model"))).chain(skipped).collect()
 }
 
+/// The fields that are set, of those that are a batching policy's to act on. The order of answers is the engine's.
+pub(super) fn batching_fields(config: &ModelConfig) -> Vec<String> {
+    let mut fields = Fields(Vec::new());
+    if let Some(batching) = &config.dynamic_batching {
+        fields.add(
+            "dynamic_batching.",
+            [
+                ("preferred_batch_size", !batching.preferred_batch_size.is_empty()),
+                ("max_queue_delay_microseconds", batching.max_queue_delay_microseconds > 0),
+                ("priority_levels", batching.priority_levels > 0),
+                ("default_priority_level", batching.default_priority_level > 0),
+                ("default_queue_policy", batching.default_queue_policy.is_some()),
+                ("priority_queue_policy", !batching.priority_queue_policy.is_empty()),
+            ],
+        );
+    }
+    fields.0
+}
+
 /// Those that need something of the server as well.
 pub(super) fn switched_off(config: &ModelConfig, settings: &Settings) -> Vec<Problem> {
     let groups = config.instance_group.iter().enumerate();

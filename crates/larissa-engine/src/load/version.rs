@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use larissa_backend::{Backend, BackendError, LoadContext, catch_panic};
-use larissa_config::ModelConfig;
+use larissa_config::{ModelConfig, Problem};
 
 use super::instances::Placement;
-use super::{Loader, Origin, agreement, complete, instances, labels, sequences, support, warmup};
+use super::{Loader, Origin, agreement, complete, instances, labels, policy, sequences, support, warmup};
 use crate::contract::{Contract, padding_fields};
 use crate::host::ModelHost;
 use crate::serve::{Core, Crew, Route, Weights};
-use crate::{LoadError, Model};
+use crate::{LoadError, Model, PolicyContext};
 
 pub(super) struct Version<'a> {
     pub(super) label: &'a str,
@@ -30,7 +30,12 @@ impl Loader<'_> {
         placement: &Placement,
     ) -> Result<Model, LoadError> {
         let (mut config, folder) = (origin.config.clone(), version.model_folder);
-        let weights = self.weights(version, &config, backend, placement)?;
+        let make_policy = policy::choose(&config, self.settings).map_err(|p| self.explain([p]))?;
+        let (weights, ignored) = self.weights(version, &config, backend, placement)?;
+        // A policy may yet act on some of them.
+        if make_policy.is_none() {
+            self.warn(&ignored);
+        }
         let describe = |(_, it): &Weights| (it.signature(), it.completed_config(), it.takes_any_tensors());
         let described = catch_panic(|| Ok(weights.first().map(describe).unwrap_or_default()));
         let (signature, completed, takes_any) = described.map_err(|error| self.failed(version, error))?;
@@ -60,7 +65,15 @@ impl Loader<'_> {
         let warmups = warmup::prepare(&config, &contract, sequencing.as_ref(), folder);
         let warmups = warmups.map_err(|p| self.explain([p]))?;
         let claims = instances::claims(&config, placement, self.settings).map_err(|p| self.explain([p]))?;
-        let route = Route::Instances { devices: placement.keys().copied().collect(), count: weights.len(), sequencing };
+        let (devices, count) = (Vec::from_iter(placement.keys().copied()), weights.len());
+        let mut own_policy = None;
+        if let Some(make) = make_policy {
+            let context = PolicyContext::new(config.clone(), count, devices.clone(), self.settings.queue_capacity);
+            let made = policy::make(make, &context, version.scales, self.settings);
+            own_policy = Some(made.map_err(|p| self.explain([p]))?);
+            self.warn(&policy::without_effect(&origin.config, &context, ignored));
+        }
+        let route = Route::Instances { devices, count, sequencing, own_policy };
         let core = Arc::new(Core::new(config, version.label.to_owned(), origin, contract, route, self.settings));
         let crew = match version.scales {
             true => Ok(Crew::elastic(&core, weights, warmups)),
@@ -69,14 +82,14 @@ impl Loader<'_> {
         Ok(Model::new(core, crew.map_err(|error| self.failed(version, error))?))
     }
 
-    /// One entry for each instance.
+    /// One entry for each instance, and the settings that the backend does not act on.
     fn weights(
-        &mut self,
+        &self,
         version: &Version<'_>,
         config: &ModelConfig,
         backend: &dyn Backend,
         placement: &Placement,
-    ) -> Result<Vec<Weights>, LoadError> {
+    ) -> Result<(Vec<Weights>, Vec<Problem>), LoadError> {
         let (mut weights, mut ignored) = (Vec::new(), Vec::new());
         for (&device, groups) in placement {
             let instances = groups.len();
@@ -88,6 +101,7 @@ impl Loader<'_> {
                 .with_cpus(self.settings.cpus)
                 .with_instances(instances);
             padding_fields(config).for_each(|field| context.honour(&field));
+            context.honour(policy::FIELD);
             let load = || catch_panic(|| backend.load(&context));
             let loaded = (0..self.settings.load_retries).fold(load(), |outcome, _| outcome.or_else(|_| load()));
             let loaded = loaded.map_err(|error| self.failed(version, error))?;
@@ -96,8 +110,7 @@ impl Loader<'_> {
             ignored = if weights.is_empty() { ignored_here } else { support::common(ignored, &ignored_here) };
             weights.extend(std::iter::repeat_n((device, Arc::from(loaded)), instances));
         }
-        self.warn(&ignored);
-        Ok(weights)
+        Ok((weights, ignored))
     }
 
     fn failed(&self, version: &Version<'_>, error: BackendError) -> LoadError {

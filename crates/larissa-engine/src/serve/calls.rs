@@ -7,7 +7,7 @@ use std::time::Instant;
 use larissa_backend::{BackendError, Call, Cancellation, Delivery, Instance, Responder, catch_panic};
 use larissa_tensor::Tensor;
 
-use super::job::Job;
+use super::job::QueuedRequest;
 use super::slots::States;
 use super::{Core, Reply};
 use crate::contract::{Admitted, Contract};
@@ -48,12 +48,12 @@ impl Open {
         Self { sender, receiver }
     }
 
-    pub(super) fn of_batch(&self, core: &Arc<Core>, jobs: Vec<(Job, Option<States>)>) -> Vec<Call> {
+    pub(super) fn of_batch(&self, core: &Arc<Core>, jobs: Vec<(QueuedRequest, Option<States>)>) -> Vec<Call> {
         let uncounted = AtomicUsize::new(jobs.iter().map(|(job, _)| job.request.rows).sum());
         let batch =
             Arc::new(Batch { core: Arc::clone(core), started: Instant::now(), uncounted, _open: self.sender.clone() });
-        let call = |(job, states): (Job, _)| {
-            let Job { mut request, context, reply, cancellation, .. } = job;
+        let call = |(job, states): (QueuedRequest, _)| {
+            let QueuedRequest { mut request, context, reply, cancellation, .. } = job;
             let (inputs, wanted) = (core.contract.take_inputs(&mut request), core.contract.wanted_names(&request));
             let (batch, cancellation) = (Arc::clone(&batch), cancellation.unwrap_or_default());
             let mut answering = Answering {

@@ -9,7 +9,7 @@ use larissa_config::ModelConfig;
 use larissa_scheduler::Scheduler;
 
 use super::express::Express;
-use super::job::Job;
+use super::job::QueuedRequest;
 use super::outbox::Outbox;
 use super::queue::{self, AnyPolicy};
 use super::submission::Pending;
@@ -26,7 +26,7 @@ const DEEPEST: u8 = 64;
 
 /// Where a model's requests go.
 pub(crate) enum Route {
-    Instances { devices: Vec<Device>, count: usize, sequencing: Option<Sequencing> },
+    Instances { devices: Vec<Device>, count: usize, sequencing: Option<Sequencing>, own_policy: Option<AnyPolicy> },
     Steps(Plan),
 }
 
@@ -41,6 +41,7 @@ pub(crate) struct Core {
     /// An ensemble has this, and nothing ever joins its queue.
     pub(super) plan: Option<Arc<Plan>>,
     pub(super) scheduler: Scheduler<AnyPolicy>,
+    pub(super) has_own_policy: bool,
     pub(crate) outbox: Arc<Outbox>,
     pub(super) express: Express,
     room: Arc<Room>,
@@ -51,7 +52,7 @@ pub(crate) struct Core {
     has_reported_misfit: AtomicBool,
     /// The process is about to exit.
     pub(super) is_leaving: AtomicBool,
-    pub(super) after_unload: fn(),
+    pub(super) after_unload: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Core {
@@ -64,13 +65,16 @@ impl Core {
         settings: &Settings,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (devices, instances, sequencing, plan) = match route {
-            Route::Instances { devices, count, sequencing } => (devices, count, sequencing, None),
-            Route::Steps(plan) => (Vec::new(), 0, None, Some(Arc::new(plan))),
+        let (devices, instances, sequencing, own_policy, plan) = match route {
+            Route::Instances { devices, count, sequencing, own_policy } => {
+                (devices, count, sequencing, own_policy, None)
+            }
+            Route::Steps(plan) => (Vec::new(), 0, None, None, Some(Arc::new(plan))),
         };
         let outbox = Arc::new(Outbox::new(&config.name, &version, queue::preserves_order(&config), settings));
         let (expired, in_sequence) = (Arc::clone(&outbox), sequencing.is_some());
-        let policy = queue::policy(&config, instances, &devices, settings);
+        let has_own_policy = own_policy.is_some();
+        let policy = own_policy.unwrap_or_else(|| queue::policy(&config, instances, &devices, settings));
         let wants_cache = config.response_cache.as_ref().is_some_and(|cache| cache.enable) && is_cacheable(&config);
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
@@ -83,8 +87,9 @@ impl Core {
             takes_calls: AtomicBool::new(false),
             has_reported_misfit: AtomicBool::new(false),
             is_leaving: AtomicBool::new(false),
-            after_unload: settings.after_unload,
+            after_unload: Arc::clone(&settings.after_unload),
             version,
+            has_own_policy,
             devices,
             contract,
             sequencing,
@@ -141,7 +146,7 @@ impl Core {
 
         let cancellation = self.takes_calls.load(Ordering::Relaxed).then(Cancellation::default);
         let quiet_rows = Some(request.rows).filter(|&rows| will_help && self.express.is_short(rows));
-        let job = Job {
+        let job = QueuedRequest {
             group: self.contract.group_of(&request),
             size: if queue::merges_requests(&self.config) { request.rows } else { 1 },
             cancellation: cancellation.clone(),

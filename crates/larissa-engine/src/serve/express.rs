@@ -43,7 +43,7 @@ impl Core {
     /// Whether the last batch says how long the next will take, and none is held back for company.
     pub(super) fn suits_express(&self) -> bool {
         let is_held = self.config.dynamic_batching.as_ref().is_some_and(|it| it.max_queue_delay_microseconds > 0);
-        !is_held && self.sequencing.is_none() && self.contract.has_fixed_shapes()
+        !is_held && !self.has_own_policy && self.sequencing.is_none() && self.contract.has_fixed_shapes()
     }
 
     /// Runs one batch here, or wakes an instance. `rows` are those of the caller's own request.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use larissa_backend::{BackendError, Instance, InstanceContext, catch_panic};
 use larissa_scheduler::Claim;
 
-use super::job::Job;
+use super::job::QueuedRequest;
 use super::merged::Results;
 use super::slots::Slots;
 use super::{Core, calls, courtesy, queue};
@@ -68,8 +68,10 @@ impl<'a> Worker<'a> {
         while let Some((jobs, permit)) = next() {
             match &mut slots {
                 Some(slots) => self.answer_sequences(jobs, slots, self.weights.restarts(index)),
-                None if self.instance.takes_calls() => self.answer_calls(jobs, may_look_ahead),
-                None => self.core.answer(&mut *self.instance, jobs),
+                None if self.core.has_own_policy => {
+                    self.core.runnable(jobs).into_iter().for_each(|jobs| self.answer(jobs, false));
+                }
+                None => self.answer(jobs, may_look_ahead),
             }
             drop(permit);
             // Otherwise it would fail requests faster than the others could answer them.
@@ -89,7 +91,10 @@ impl<'a> Worker<'a> {
         self.open_calls.wait();
     }
 
-    fn answer_calls(&mut self, jobs: Vec<Job>, may_look_ahead: bool) {
+    fn answer(&mut self, jobs: Vec<QueuedRequest>, may_look_ahead: bool) {
+        if !self.instance.takes_calls() {
+            return self.core.answer(&mut *self.instance, jobs);
+        }
         let ahead = match self.instance.appetite() {
             appetite @ 2.. if may_look_ahead => self.core.scheduler.batches_ahead(appetite - 1),
             _ => Vec::new(),
@@ -108,7 +113,7 @@ impl<'a> Worker<'a> {
     }
 
     /// A failed batch is not run again, since the model may have changed its own state.
-    fn answer_sequences(&mut self, jobs: Vec<Job>, slots: &mut Slots<'_>, restarts: u64) {
+    fn answer_sequences(&mut self, jobs: Vec<QueuedRequest>, slots: &mut Slots<'_>, restarts: u64) {
         let (lost, jobs) = slots.part_lost(jobs, restarts);
         self.core.fail(
             lost,

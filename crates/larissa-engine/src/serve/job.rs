@@ -1,16 +1,20 @@
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use larissa_backend::{Cancellation, SequenceId};
+use larissa_tensor::{Parameters, Tensor};
 
 use super::outbox::Reply;
 use crate::contract::{Admitted, ShapeGroup};
 use crate::request::{Context, Urgency};
 
-/// A request in the queue.
-pub(crate) struct Job {
+/// A request that fits its model, as a [policy](crate::EngineBuilder::policy) sees it.
+///
+/// Its size, group, priority, timeout and deadline are those of a [`Job`](larissa_scheduler::Job).
+pub struct QueuedRequest {
     pub(super) request: Admitted,
     pub(super) group: ShapeGroup,
-    /// Its rows, or a whole batch where the model does not merge requests.
+    /// Its rows, or 1 where the model does not merge requests.
     pub(super) size: usize,
     pub(super) urgency: Urgency,
     pub(super) context: Context,
@@ -22,7 +26,35 @@ pub(crate) struct Job {
     pub(super) misses_deadline: bool,
 }
 
-impl larissa_scheduler::Job for Job {
+impl QueuedRequest {
+    /// The caller's name for it, or nothing.
+    pub fn id(&self) -> &str {
+        &self.context.id
+    }
+
+    /// The caller's settings.
+    pub fn parameters(&self) -> &Parameters {
+        &self.context.parameters
+    }
+
+    /// The input at this place in the config's list, after any `reshape`. `None` if it was left out.
+    pub fn input(&self, place: usize) -> Option<&Tensor> {
+        self.request.inputs().get(place)?.as_ref()
+    }
+
+    /// When it came.
+    pub fn arrived(&self) -> Instant {
+        self.reply.arrived
+    }
+}
+
+impl fmt::Debug for QueuedRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueuedRequest").field("id", &self.id()).field("size", &self.size).finish_non_exhaustive()
+    }
+}
+
+impl larissa_scheduler::Job for QueuedRequest {
     type Group = ShapeGroup;
 
     fn group(&self) -> ShapeGroup {
@@ -57,7 +89,7 @@ impl larissa_scheduler::Job for Job {
     }
 }
 
-impl larissa_scheduler::SequenceJob for Job {
+impl larissa_scheduler::SequenceJob for QueuedRequest {
     type Id = Option<SequenceId>;
 
     fn sequence(&self) -> Self::Id {

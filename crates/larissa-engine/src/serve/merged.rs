@@ -6,7 +6,7 @@ use larissa_backend::{BackendError, ErrorKind, Instance, catch_panic};
 use larissa_tensor::{Tensor, TensorMap};
 
 use super::Core;
-use super::job::Job;
+use super::job::QueuedRequest;
 use crate::contract::Admitted;
 use crate::{Error, Stages};
 
@@ -19,7 +19,7 @@ pub(super) struct Results {
 }
 
 impl Core {
-    pub(super) fn answer(&self, instance: &mut dyn Instance, jobs: Vec<Job>) {
+    pub(super) fn answer(&self, instance: &mut dyn Instance, jobs: Vec<QueuedRequest>) {
         let requests: Vec<_> = jobs.iter().map(|job| &job.request).collect();
         match self.execute(instance, &requests) {
             Ok(Results { answers, stages, .. }) => {
@@ -34,7 +34,7 @@ impl Core {
         }
     }
 
-    pub(super) fn fail(&self, jobs: Vec<Job>, error: &BackendError) {
+    pub(super) fn fail(&self, jobs: Vec<QueuedRequest>, error: &BackendError) {
         let error = Error::from_backend(&self.config.name, error);
         jobs.into_iter().for_each(|job| self.outbox.blame(job.reply, &job.context.id, error.clone()));
     }

@@ -119,6 +119,15 @@ impl Model {
         }
     }
 
+    /// As [`infer`](Self::infer), but it blocks this thread. Do not call it from a task, or from a reply.
+    pub fn infer_blocking(&self, request: Request) -> Result<Response, Error> {
+        let (sender, receiver) = std::sync::mpsc::sync_channel(1);
+        let submission = self.submit(request, move |outcome| _ = sender.send(outcome))?;
+        let outcome = receiver.recv().map_err(|_| submission.lost())?;
+        submission.detach();
+        outcome
+    }
+
     /// As [`infer`](Self::infer), but it starts when it is first polled, and may run a batch inside a poll, where that
     /// should take under a quarter of a millisecond. That halves the latency of a very small model.
     pub async fn infer_in_place(&self, request: Request) -> Result<Response, Error> {

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use larissa_backend::Receipt;
-use larissa_scheduler::{InOrder, Refusal, Refused};
+use larissa_scheduler::{InOrder, Refusal, Refused, Turn};
 use larissa_tensor::TensorMap;
 
-use super::job::Job;
+use super::job::QueuedRequest;
 use super::room::Taken;
 use crate::builder::Settings;
 use crate::cache::{Cache, Key};
@@ -28,7 +28,7 @@ pub(crate) enum Listener {
 /// A request that has yet to end.
 pub(crate) struct Reply {
     listener: Listener,
-    turn: Option<u64>,
+    turn: Option<Turn>,
     pub(crate) arrived: Instant,
     rows: usize,
     /// With the request's id.
@@ -89,10 +89,10 @@ impl Outbox {
         Reply { listener, turn, arrived, rows, trace, miss: None, room: None }
     }
 
-    pub(super) fn answer(&self, jobs: Vec<Job>, answers: impl Iterator<Item = TensorMap>, stages: &Stages) {
+    pub(super) fn answer(&self, jobs: Vec<QueuedRequest>, answers: impl Iterator<Item = TensorMap>, stages: &Stages) {
         let mut statistics = lock(&self.statistics);
         statistics.record_batch(jobs.iter().map(|job| job.reply.rows).sum(), stages);
-        for Job { reply, .. } in &jobs {
+        for QueuedRequest { reply, .. } in &jobs {
             statistics.record_success(reply.rows, reply.arrived, stages, self.recent_latencies);
         }
         drop(statistics);
@@ -125,7 +125,7 @@ impl Outbox {
         self.fail(reply, error);
     }
 
-    pub(super) fn expire(&self, job: Job, in_sequence: bool) {
+    pub(super) fn expire(&self, job: QueuedRequest, in_sequence: bool) {
         let waited = job.reply.arrived.elapsed();
         let passed = |limit| format!("the request's {limit} passed after {waited:.1?} in the queue");
         let (reason, kind, why) = match job.urgency.deadline {
@@ -151,13 +151,15 @@ impl Outbox {
     }
 
     /// The error goes back to whoever submitted the job, not to its listener.
-    pub(super) fn refuse(&self, Refused { job, reason }: Refused<Job>) -> Error {
-        if let (Refusal::NoSequence, Some(step)) = (reason, &job.context.sequence) {
+    pub(super) fn refuse(&self, Refused { job, reason, .. }: Refused<QueuedRequest>) -> Error {
+        if let (Refusal::NoSequence, Some(step)) = (&reason, &job.context.sequence) {
             let why = format!("sequence {:.200} cannot go on: {reason}; set sequence_start", step.id.to_string());
             self.deliver(job.reply, None, None);
             return Error::new(ErrorKind::InvalidInput, &self.model, why);
         }
-        let error = Error::new(ErrorKind::Unavailable, &self.model, reason);
+        let is_hopeless = matches!(reason, Refusal::TooLarge { .. });
+        let kind = if is_hopeless { ErrorKind::InvalidInput } else { ErrorKind::Unavailable };
+        let error = Error::new(kind, &self.model, &reason);
         if reason != Refusal::Closed {
             return self.reject(job.reply, error);
         }

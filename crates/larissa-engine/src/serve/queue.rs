@@ -5,14 +5,19 @@ use std::time::Duration;
 use larissa_backend::Device;
 use larissa_config::{ModelConfig, SequenceBatching, TimeoutAction};
 use larissa_scheduler::{
-    BatchingOptions, DynamicBatcher, OnTimeout, Overload, Policy, QueuePolicy, SequenceBatcher, SequenceOptions,
+    BatchingOptions, DynamicBatcher, OnTimeout, Overload, Policy, QueueLimits, SequenceBatcher, SequenceOptions,
 };
 
-use super::job::Job;
+use super::job::QueuedRequest;
 use crate::builder::Settings;
 
 pub(super) fn merges_requests(config: &ModelConfig) -> bool {
     config.dynamic_batching.is_some() && config.max_batch_size > 0
+}
+
+/// What the sizes of a batch's requests may add up to.
+pub(crate) fn max_size(config: &ModelConfig) -> usize {
+    if merges_requests(config) { config.max_batch_size as usize } else { 1 }
 }
 
 /// Whether each request runs alone and in the order of arrival, so that a later one changes nothing for those before.
@@ -20,7 +25,7 @@ pub(super) fn is_first_come(config: &ModelConfig) -> bool {
     config.dynamic_batching.as_ref().is_none_or(|batching| config.max_batch_size <= 1 && batching.priority_levels <= 1)
 }
 
-pub(super) type AnyPolicy = Box<dyn Policy<Job = Job> + Send>;
+pub(crate) type AnyPolicy = Box<dyn Policy<Job = QueuedRequest> + Send>;
 
 pub(super) fn policy(config: &ModelConfig, instances: usize, devices: &[Device], settings: &Settings) -> AnyPolicy {
     let capacity = settings.queue_capacity;
@@ -29,13 +34,7 @@ pub(super) fn policy(config: &ModelConfig, instances: usize, devices: &[Device],
             let options = sequence_options(batching, instances, config.max_batch_size.max(1) as usize);
             Box::new(SequenceBatcher::new(options.capacity(capacity).max_sequences(settings.max_sequences)))
         }
-        None => {
-            // A processor gains little from a larger batch, and a GPU much.
-            let is_free = devices == [Device::Cpu] && !asks_for_sizes(config);
-            let options = batching_options(config, capacity).share_between(if is_free { instances } else { 1 });
-            let overload = if preserves_order(config) { Overload::KeepOrder } else { Overload::FavourNewest };
-            Box::new(DynamicBatcher::new(options.split_long_batches(is_free).overload(overload)))
-        }
+        None => Box::new(DynamicBatcher::new(batching_options(config, instances, devices, capacity))),
     }
 }
 
@@ -71,27 +70,37 @@ fn sequence_options(batching: &SequenceBatching, instances: usize, rows: usize) 
     options.max_idle(Duration::from_micros(batching.max_sequence_idle_microseconds))
 }
 
-fn batching_options(config: &ModelConfig, capacity: usize) -> BatchingOptions {
-    let max_size = if merges_requests(config) { config.max_batch_size as usize } else { 1 };
-    let options = BatchingOptions::new(max_size).capacity(capacity);
+pub(crate) fn batching_options(
+    config: &ModelConfig,
+    instances: usize,
+    devices: &[Device],
+    capacity: usize,
+) -> BatchingOptions {
+    // A processor gains little from a larger batch, and a GPU much.
+    let is_free = devices == [Device::Cpu] && !asks_for_sizes(config);
+    let options = BatchingOptions::new(max_size(config))
+        .capacity(capacity)
+        .share_between(if is_free { instances } else { 1 })
+        .split_long_batches(is_free)
+        .overload(if preserves_order(config) { Overload::KeepOrder } else { Overload::FavourNewest });
     let Some(batching) = &config.dynamic_batching else { return options };
     let options = options
         .preferred_sizes(batching.preferred_batch_size.iter().map(|&size| size as usize))
         .max_delay(Duration::from_micros(batching.max_queue_delay_microseconds))
         .priority_levels(batching.priority_levels, batching.default_priority_level)
-        .default_policy(batching.default_queue_policy.as_ref().map(queue_policy).unwrap_or_default());
+        .default_limits(batching.default_queue_policy.as_ref().map(queue_limits).unwrap_or_default());
     let by_level = batching.priority_queue_policy.iter().filter(|_| batching.priority_levels > 0);
-    by_level.fold(options, |options, (&level, policy)| options.level_policy(level, queue_policy(policy)))
+    by_level.fold(options, |options, (&level, policy)| options.level_limits(level, queue_limits(policy)))
 }
 
-fn queue_policy(config: &larissa_config::QueuePolicy) -> QueuePolicy {
+fn queue_limits(config: &larissa_config::QueuePolicy) -> QueueLimits {
     let action = if config.timeout_action == TimeoutAction::Delay { OnTimeout::Delay } else { OnTimeout::Reject };
-    let mut policy = QueuePolicy::new().on_timeout(action).allow_timeout_override(config.allow_timeout_override);
+    let mut limits = QueueLimits::new().on_timeout(action).allow_timeout_override(config.allow_timeout_override);
     if config.default_timeout_microseconds > 0 {
-        policy = policy.timeout(Duration::from_micros(config.default_timeout_microseconds));
+        limits = limits.timeout(Duration::from_micros(config.default_timeout_microseconds));
     }
     if config.max_queue_size > 0 {
-        policy = policy.max_jobs(config.max_queue_size as usize);
+        limits = limits.max_jobs(config.max_queue_size as usize);
     }
-    policy
+    limits
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use larissa_tensor::{Tensor, TensorError};
 
-use super::job::Job;
+use super::job::QueuedRequest;
 use crate::contract::{Admitted, Contract, Sequencing};
 use crate::sync::lock;
 
@@ -37,18 +37,26 @@ impl<'a> Slots<'a> {
     }
 
     /// Sets apart the jobs whose sequences began before the model last lost its memory.
-    pub(super) fn part_lost(&mut self, jobs: Vec<Job>, restarts: u64) -> (Vec<Job>, Vec<Job>) {
+    pub(super) fn part_lost(
+        &mut self,
+        jobs: Vec<QueuedRequest>,
+        restarts: u64,
+    ) -> (Vec<QueuedRequest>, Vec<QueuedRequest>) {
         if std::mem::replace(&mut self.restarts, restarts) != restarts {
             self.states.clear();
         }
-        let continues = |job: &Job| job.context.sequence.as_ref().is_some_and(|step| !step.starts);
+        let continues = |job: &QueuedRequest| job.context.sequence.as_ref().is_some_and(|step| !step.starts);
         jobs.into_iter().partition(|job| restarts > 0 && continues(job) && !self.states.contains_key(&job.slot))
     }
 
     /// Gives each job its controls and states, and groups those that can then be merged, in order of slot.
-    pub(super) fn prepare(&mut self, mut jobs: Vec<Job>, contract: &Contract) -> Vec<Vec<(Job, States)>> {
+    pub(super) fn prepare(
+        &mut self,
+        mut jobs: Vec<QueuedRequest>,
+        contract: &Contract,
+    ) -> Vec<Vec<(QueuedRequest, States)>> {
         jobs.sort_unstable_by_key(|job| job.slot);
-        let mut groups = Vec::<Vec<(Job, States)>>::new();
+        let mut groups = Vec::<Vec<(QueuedRequest, States)>>::new();
         for mut job in jobs {
             let step = job.context.sequence.as_ref();
             let earlier = self.states.remove(&job.slot).filter(|_| step.is_some_and(|step| !step.starts));
@@ -67,7 +75,7 @@ impl<'a> Slots<'a> {
     }
 
     /// Which of a group's jobs each row of the batch is, and what to put in the rows that are none.
-    pub(super) fn rows(&self, jobs: &[Job]) -> Result<(Vec<Option<usize>>, Option<Admitted>), TensorError> {
+    pub(super) fn rows(&self, jobs: &[QueuedRequest]) -> Result<(Vec<Option<usize>>, Option<Admitted>), TensorError> {
         let Some(last) = jobs.last().filter(|last| self.sequencing.keeps_rows && last.slot >= jobs.len()) else {
             return Ok(((0..jobs.len()).map(Some).collect(), None));
         };

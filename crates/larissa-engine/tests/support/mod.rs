@@ -21,19 +21,30 @@ type Run = dyn Fn(&Batch) -> Result<TensorMap, BackendError> + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) struct Closure {
-    run: Arc<Run>,
+    name: &'static str,
+    make: Arc<dyn Fn() -> Box<dyn Instance> + Send + Sync>,
     pub(crate) signature: Option<Signature>,
 }
 
 impl Closure {
     pub(crate) fn new(run: impl Fn(&Batch) -> Result<TensorMap, BackendError> + Send + Sync + 'static) -> Self {
-        Self { run: Arc::new(run), signature: None }
+        let run: Arc<Run> = Arc::new(run);
+        Self::of_instances(move || Box::new(Running(Arc::clone(&run))))
+    }
+
+    /// For instances that do more than run batches, as those of `per_call` do.
+    pub(crate) fn of_instances(make: impl Fn() -> Box<dyn Instance> + Send + Sync + 'static) -> Self {
+        Self { name: "closure", make: Arc::new(make), signature: None }
+    }
+
+    pub(crate) fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
     }
 }
 
 impl Backend for Closure {
     fn name(&self) -> &str {
-        "closure"
+        self.name
     }
 
     fn default_file(&self) -> Option<&str> {
@@ -51,13 +62,15 @@ impl larissa_backend::Model for Closure {
     }
 
     fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        Ok(Box::new(self.clone()))
+        Ok((self.make)())
     }
 }
 
-impl Instance for Closure {
+struct Running(Arc<Run>);
+
+impl Instance for Running {
     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
-        (self.run)(batch)
+        (self.0)(batch)
     }
 }
 
@@ -134,32 +147,6 @@ pub(crate) fn row(values: &[i32]) -> Request {
 
 pub(crate) fn y(outcome: Result<Response, Error>) -> Vec<i32> {
     outcome.unwrap().outputs.require("y").unwrap().as_slice().unwrap().to_vec()
-}
-
-/// A backend whose instances are made by a closure, as `per_call` needs.
-#[derive(Clone)]
-pub(crate) struct Named(pub(crate) &'static str, pub(crate) Arc<dyn Fn() -> Box<dyn Instance> + Send + Sync>);
-
-impl Named {
-    pub(crate) fn of(name: &'static str, closure: Closure) -> Self {
-        Self(name, Arc::new(move || Box::new(closure.clone())))
-    }
-}
-
-impl Backend for Named {
-    fn name(&self) -> &str {
-        self.0
-    }
-
-    fn load(&self, _: &LoadContext) -> Result<Box<dyn larissa_backend::Model>, BackendError> {
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl larissa_backend::Model for Named {
-    fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
-        Ok((self.1)())
-    }
 }
 
 pub(crate) fn add(engine: &Engine, name: &str, config: &str) -> Result<Model, LoadError> {

@@ -6,19 +6,20 @@ mod pace;
 mod patience;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use self::group::{Member, Rank};
 use self::lineup::Lineup;
-pub use self::options::{BatchingOptions, OnTimeout, Overload, QueuePolicy};
+pub use self::options::{BatchingOptions, OnTimeout, Overload, QueueLimits};
 use self::pace::Pace;
 use self::patience::Departures;
 use crate::{Next, Policy, Refusal, Refused, Ticket};
 
 /// What a [`DynamicBatcher`] needs to know about a job. The answers must not change while it is queued.
 pub trait Job {
-    /// Only jobs of equal groups share a batch.
+    /// Only jobs of equal groups share a batch. Where any may, this is `()`.
     type Group: Hash + Eq + Clone;
 
     /// This job's group.
@@ -34,12 +35,12 @@ pub trait Job {
         None
     }
 
-    /// The longest wait asked for. It counts where the [`QueuePolicy`] allows overrides.
+    /// The longest wait asked for. It counts where the [`QueueLimits`] allows overrides.
     fn timeout(&self) -> Option<Duration> {
         None
     }
 
-    /// When the caller stops listening. The job expires then, whatever the policy.
+    /// When the caller stops listening. The job expires then, whatever the limits of its level.
     fn deadline(&self) -> Option<Instant> {
         None
     }
@@ -69,10 +70,9 @@ pub struct DynamicBatcher<J: Job> {
     alarms: BTreeSet<(Instant, Ticket)>,
     /// Jobs waiting on each level that has a limit of its own; all other levels count under `None`.
     occupancy: BTreeMap<Option<u64>, usize>,
-    tickets_issued: u64,
     /// The jobs in the batch of each worker that shares.
     running: Vec<usize>,
-    /// The start, group and size of each busy worker's batch, unless overload is ignored.
+    /// The start, group and size of each busy worker's batch, where batches are timed.
     runs: BTreeMap<usize, (Instant, J::Group, usize)>,
     /// One more than the highest number of any worker that has asked.
     workers: usize,
@@ -102,7 +102,6 @@ impl<J: Job> DynamicBatcher<J> {
             lineup: Lineup::new(),
             alarms: BTreeSet::new(),
             occupancy: BTreeMap::new(),
-            tickets_issued: 0,
             runs: BTreeMap::new(),
             workers: 1,
             pace: Pace::new(),
@@ -113,7 +112,7 @@ impl<J: Job> DynamicBatcher<J> {
     }
 
     fn occupancy_of(&mut self, level: u64) -> &mut usize {
-        self.occupancy.entry(self.options.policy_of(level).max_jobs.map(|_| level)).or_default()
+        self.occupancy.entry(self.options.limits_of(level).max_jobs.map(|_| level)).or_default()
     }
 
     /// Removes a job from everything but its group.
@@ -140,7 +139,7 @@ impl<J: Job> DynamicBatcher<J> {
 
     /// Always, where overload is ignored.
     fn has_idle_worker(&self) -> bool {
-        self.runs.len() < self.workers
+        self.options.overload == Overload::Ignore || self.runs.len() < self.workers
     }
 
     /// One who leaves beside an idle worker was only held for company, which says nothing of overload.
@@ -176,32 +175,39 @@ impl<J: Job> DynamicBatcher<J> {
     }
 }
 
+impl<J: Job> fmt::Debug for DynamicBatcher<J> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DynamicBatcher")
+            .field("options", &self.options)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}
+
 impl<J: Job> Policy for DynamicBatcher<J> {
     type Job = J;
 
-    fn offer(&mut self, job: J, now: Instant) -> Result<Ticket, Refused<J>> {
+    fn offer(&mut self, ticket: Ticket, job: J, now: Instant) -> Result<(), Refused<J>> {
         let size = job.size().max(1);
         if size > self.options.max_size {
-            return Err(Refused { job, reason: Refusal::TooLarge { size, limit: self.options.max_size } });
+            return Err(Refused::new(job, Refusal::TooLarge { size, limit: self.options.max_size }));
         }
         let level = self.options.level_for(job.priority());
-        let policy = self.options.policy_of(level);
-        let limit = policy.max_jobs.unwrap_or(self.options.capacity);
+        let limits = self.options.limits_of(level);
+        let limit = limits.max_jobs.unwrap_or(self.options.capacity);
         let waiting = self.occupancy_of(level);
         if *waiting >= limit {
-            return Err(Refused { job, reason: Refusal::QueueFull { limit } });
+            return Err(Refused::new(job, Refusal::QueueFull { limit }));
         }
         *waiting += 1;
 
-        let ticket = Ticket(self.tickets_issued);
-        self.tickets_issued += 1;
-        let timeout = policy.timeout_for(job.timeout()).and_then(|timeout| now.checked_add(timeout));
+        let timeout = limits.timeout_for(job.timeout()).and_then(|timeout| now.checked_add(timeout));
         let (group, rank) = (job.group(), Rank { level, timed_out: false, ticket });
         let member = Member { size, arrived: now, deadline: job.deadline() };
         // An idle worker takes any job, so that one slow run cannot have all the later ones turned away.
         let least = || if self.has_idle_worker() { Duration::ZERO } else { self.pace.at_best(&group, size) };
         let last_start = member.deadline.map(|deadline| deadline.checked_sub(least()).unwrap_or(now));
-        let (rejected_at, delayed_at) = match policy.on_timeout {
+        let (rejected_at, delayed_at) = match limits.on_timeout {
             OnTimeout::Reject => (timeout.into_iter().chain(last_start).min(), None),
             OnTimeout::Delay => (last_start, timeout),
         };
@@ -210,7 +216,7 @@ impl<J: Job> Policy for DynamicBatcher<J> {
         let is_rejected_for_deadline = last_start.is_some() && rejected_at == last_start;
         let entry = Entry { job, group, rank, member, rejected_at, is_rejected_for_deadline, delayed_at };
         self.entries.insert(ticket, Box::new(entry));
-        Ok(ticket)
+        Ok(())
     }
 
     fn withdraw(&mut self, ticket: Ticket, now: Instant) -> Option<J> {
@@ -243,7 +249,7 @@ impl<J: Job> Policy for DynamicBatcher<J> {
 
     fn finish(&mut self, worker: usize, now: Instant) {
         let sharer = worker % self.running.len();
-        (self.running[sharer], self.workers) = (0, self.workers.max(worker + 1));
+        (self.running[sharer], self.workers) = (0, self.workers.max(worker.saturating_add(1)));
         if let Some((started, group, size)) = self.runs.remove(&worker) {
             self.pace.record(group, size, now - started);
         }
@@ -277,7 +283,7 @@ impl<J: Job> Policy for DynamicBatcher<J> {
                 group.remove(entry.rank);
             }
         });
-        if self.options.overload != Overload::Ignore {
+        if self.options.overload != Overload::Ignore || self.options.splits_long_batches {
             self.runs.insert(worker, (now, key, entries.iter().map(|entry| entry.member.size).sum()));
         }
         Next::Run(entries.into_iter().map(|entry| entry.job).collect())
@@ -307,8 +313,9 @@ mod tests {
     #[test]
     fn steady_callers_end_up_evenly_shared() {
         let (mut batcher, now) = (DynamicBatcher::new(BatchingOptions::new(32).share_between(2)), Instant::now());
+        let mut tickets = (0..).map(Ticket);
         let mut take = |worker, arrivals| {
-            (0..arrivals).for_each(|_| assert!(batcher.offer((), now).is_ok()));
+            (0..arrivals).for_each(|_| assert!(batcher.offer(tickets.next().unwrap(), (), now).is_ok()));
             if let Next::Run(jobs) = batcher.next(worker, now) { jobs.len() } else { 0 }
         };
         assert_eq!([take(0, 1), take(1, 31), take(0, 1), take(1, 16), take(0, 0), take(0, 1)], [1, 16, 16, 16, 0, 1]);

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 /// The settings of a [`DynamicBatcher`](super::DynamicBatcher).
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct BatchingOptions {
     pub(super) max_size: usize,
     /// Ascending, never empty, and none above `max_size`.
@@ -14,8 +15,8 @@ pub struct BatchingOptions {
     pub(super) splits_long_batches: bool,
     levels: u64,
     default_level: u64,
-    default_policy: QueuePolicy,
-    level_policies: BTreeMap<u64, QueuePolicy>,
+    default_limits: QueueLimits,
+    level_limits: BTreeMap<u64, QueueLimits>,
 }
 
 impl BatchingOptions {
@@ -35,8 +36,8 @@ impl BatchingOptions {
             splits_long_batches: false,
             levels: 1,
             default_level: 1,
-            default_policy: QueuePolicy::new(),
-            level_policies: BTreeMap::new(),
+            default_limits: QueueLimits::new(),
+            level_limits: BTreeMap::new(),
         }
     }
 
@@ -66,7 +67,7 @@ impl BatchingOptions {
 
     /// Whether batches that take over 200 ms are halved, for as long as that costs no throughput. Off by default.
     ///
-    /// On a processor, large batches outgrow the caches. It needs the timings that [`overload`](Self::overload) keeps.
+    /// On a processor, large batches outgrow the caches.
     pub fn split_long_batches(mut self, on: bool) -> Self {
         self.splits_long_batches = on;
         self
@@ -85,19 +86,19 @@ impl BatchingOptions {
         self
     }
 
-    /// The policy of every level that has none of its own.
-    pub fn default_policy(mut self, policy: QueuePolicy) -> Self {
-        self.default_policy = policy;
+    /// The limits of every level that has none of its own.
+    pub fn default_limits(mut self, limits: QueueLimits) -> Self {
+        self.default_limits = limits;
         self
     }
 
-    /// The policy of one level.
-    pub fn level_policy(mut self, level: u64, policy: QueuePolicy) -> Self {
-        self.level_policies.insert(level, policy);
+    /// The limits of one level.
+    pub fn level_limits(mut self, level: u64, limits: QueueLimits) -> Self {
+        self.level_limits.insert(level, limits);
         self
     }
 
-    /// How many jobs may wait, all together, on the levels that set no [`QueuePolicy::max_jobs`].
+    /// How many jobs may wait, all together, on the levels that set no [`QueueLimits::max_jobs`].
     pub fn capacity(mut self, jobs: usize) -> Self {
         self.capacity = jobs;
         self
@@ -107,8 +108,8 @@ impl BatchingOptions {
         priority.filter(|level| (1..=self.levels).contains(level)).unwrap_or(self.default_level)
     }
 
-    pub(super) fn policy_of(&self, level: u64) -> QueuePolicy {
-        *self.level_policies.get(&level).unwrap_or(&self.default_policy)
+    pub(super) fn limits_of(&self, level: u64) -> QueueLimits {
+        *self.level_limits.get(&level).unwrap_or(&self.default_limits)
     }
 
     pub(super) fn is_preferred(&self, size: usize) -> bool {
@@ -136,14 +137,15 @@ pub enum Overload {
 
 /// The limits of one priority level.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct QueuePolicy {
+#[must_use]
+pub struct QueueLimits {
     pub(super) max_jobs: Option<usize>,
     pub(super) on_timeout: OnTimeout,
     timeout: Option<Duration>,
     allow_override: bool,
 }
 
-impl QueuePolicy {
+impl QueueLimits {
     /// No timeout, and no limit but the batcher's capacity.
     pub fn new() -> Self {
         Self::default()

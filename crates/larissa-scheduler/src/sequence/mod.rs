@@ -2,6 +2,7 @@ mod options;
 mod seating;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 use std::hash::Hash;
 use std::time::{Duration, Instant};
 
@@ -51,7 +52,6 @@ pub struct SequenceBatcher<J: SequenceJob> {
     idle: BTreeMap<(Instant, Ticket), J::Id>,
     orphans: Vec<(J, Instant)>,
     is_hurried: bool,
-    tickets_issued: u64,
 }
 
 struct Sequence {
@@ -76,7 +76,6 @@ impl<J: SequenceJob> SequenceBatcher<J> {
             idle: BTreeMap::new(),
             orphans: Vec::new(),
             is_hurried: false,
-            tickets_issued: 0,
             options,
         }
     }
@@ -135,25 +134,33 @@ impl<J: SequenceJob> SequenceBatcher<J> {
     }
 }
 
+impl<J: SequenceJob> fmt::Debug for SequenceBatcher<J> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SequenceBatcher")
+            .field("options", &self.options)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}
+
 impl<J: SequenceJob> Policy for SequenceBatcher<J> {
     type Job = J;
 
-    fn offer(&mut self, job: J, now: Instant) -> Result<Ticket, Refused<J>> {
-        let (id, ticket) = (job.sequence(), Ticket(self.tickets_issued));
+    fn offer(&mut self, ticket: Ticket, job: J, now: Instant) -> Result<(), Refused<J>> {
+        let id = job.sequence();
         if !job.starts() && !self.sequences.get(&id).is_some_and(|sequence| sequence.is_open) {
-            return Err(Refused { job, reason: Refusal::NoSequence });
+            return Err(Refused::new(job, Refusal::NoSequence));
         }
         if self.sequences.len() >= self.options.max_sequences && !self.sequences.contains_key(&id) {
-            return Err(Refused { job, reason: Refusal::TooManySequences { limit: self.options.max_sequences } });
+            return Err(Refused::new(job, Refusal::TooManySequences { limit: self.options.max_sequences }));
         }
         if self.jobs.len() >= self.options.capacity {
             // Sequences that wait for a slot must not shut out those that could free one.
             let is_next = |sequence: &Sequence| sequence.seat.is_some() && sequence.queue.is_empty();
             if !self.sequences.get(&id).is_some_and(is_next) {
-                return Err(Refused { job, reason: Refusal::QueueFull { limit: self.options.capacity } });
+                return Err(Refused::new(job, Refusal::QueueFull { limit: self.options.capacity }));
             }
         }
-        self.tickets_issued += 1;
         let sequence = self.sequences.entry(id).or_insert_with_key(|id| {
             let seat = self.seating.take();
             self.seating.backlog.extend(seat.is_none().then(|| (ticket, id.clone())));
@@ -167,7 +174,7 @@ impl<J: SequenceJob> Policy for SequenceBatcher<J> {
         sequence.queue.insert(ticket);
         self.deadlines.extend(job.deadline().map(|deadline| (deadline, ticket)));
         self.jobs.insert(ticket, (job, now));
-        Ok(ticket)
+        Ok(())
     }
 
     fn withdraw(&mut self, ticket: Ticket, now: Instant) -> Option<J> {

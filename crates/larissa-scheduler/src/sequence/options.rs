@@ -4,6 +4,7 @@ use crate::BatchingOptions;
 
 /// The shape of a [`SequenceBatcher`](super::SequenceBatcher).
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct SequenceOptions {
     pub(super) workers: usize,
     pub(super) slots: usize,

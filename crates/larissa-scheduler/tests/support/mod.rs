@@ -1,6 +1,20 @@
+#![allow(dead_code)]
+
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use larissa_scheduler::Job;
+use larissa_scheduler::{Job, Policy, Refused, Ticket};
+
+pub(crate) trait Add: Policy {
+    /// Offers a job under a new ticket, as a driver would.
+    fn add(&mut self, job: Self::Job, now: Instant) -> Result<Ticket, Refused<Self::Job>> {
+        static ISSUED: AtomicU64 = AtomicU64::new(0);
+        let ticket = Ticket(ISSUED.fetch_add(1, Ordering::Relaxed));
+        self.offer(ticket, job, now).map(|()| ticket)
+    }
+}
+
+impl<P: Policy> Add for P {}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Request {
