@@ -4,16 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.models import Model
+from harness.models import read_model
 from harness.server import ok, outputs_of, tensor
 
 REPOSITORY = Path(__file__).parents[2] / "examples" / "models"
-
-
-def read_model(folder):
-    files = {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    return Model(folder.name, None, files)
-
 
 MODELS = [read_model(folder) for folder in REPOSITORY.iterdir() if folder.is_dir()]
 

@@ -1,0 +1,1 @@
+"""Reads the manual, and follows it as a reader would."""
