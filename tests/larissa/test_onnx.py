@@ -89,6 +89,21 @@ def test_tritons_parameters_are_honoured_and_others_reported(server):
     assert "intra_op_threads" in ignored[0] and "optimization.cuda" in ignored[1]
 
 
+@pytest.mark.parametrize("arena", [0, 1])
+def test_shrinking_an_arena_that_is_not_there_is_reported_and_fails_no_request(launch, arena):
+    config = parameters(enable_mem_arena=arena, **{"memory.enable_memory_arena_shrinkage": "cpu:0;gpu:0"})
+    server = launch([identity("m", config=config)], "--device=cpu")
+    assert server.http.infer("m", {"X": f32([1])}) == {"Y": [1]}
+    assert '"gpu:0" in memory.enable_memory_arena_shrinkage has no effect' in server.output()
+
+
+@pytest.mark.parametrize("binding", ["false", "true"])
+def test_strings_that_are_empty_absent_or_not_text(launch, binding):
+    server = launch([identity("m", "BYTES")], f"--backend-config=onnxruntime,io-binding={binding}")
+    for sent in ([], [b""], [b"a\0b", b"", b"\xff"]):
+        assert server.grpc.infer("m", {"X": np.array(sent, object)}).arrays["Y"].tolist() == sent
+
+
 def test_a_bad_parameter_is_shown_at_its_line(launch):
     server = launch([identity("m", config=parameters(intra_op_thread_count="many"))], wait=None)
     assert server.process.wait(60) == 1
@@ -109,6 +124,25 @@ def test_external_data(launch, tmp_path, folder):
     files = {f"{folder}/{path.name}": path.read_bytes() for path in tmp_path.iterdir()}
     assert len(files) == 2
     assert launch([Model("m", None, files)]).http.infer("m", {"X": f32([[1] * 64])}) == {"Y": [[2] * 64]}
+
+
+def test_a_weight_too_large_for_a_protobuf_is_served_from_its_file(launch, tmp_path):
+    count = (1 << 29) + 1
+    table = TensorProto(name="W", data_type=FLOAT, dims=[count], data_location=TensorProto.EXTERNAL)
+    table.external_data.add(key="location", value="weights.bin")
+    nodes = [
+        helper.make_node("Cast", ["X"], ["I"], to=TensorProto.INT64),
+        helper.make_node("Gather", ["W", "I"], ["Y"]),
+    ]
+    model = build(nodes, {"X": [1]}, {"Y": [1]})
+    model.graph.initializer.append(table)
+    packed("m", model).write(tmp_path)
+    with open(tmp_path / "m/1/weights.bin", "wb") as sparse:
+        sparse.seek(4 * (count - 1))
+        sparse.write(f32([7]).tobytes())
+    server = launch([], f"--model-repository={tmp_path}")
+    assert server.http.infer("m", {"X": f32([-1])}) == {"Y": [7]}
+    assert "stay mapped" in server.output()
 
 
 def test_external_data_that_is_short_or_outside_the_folder_fails_the_model(larissa, tmp_path):

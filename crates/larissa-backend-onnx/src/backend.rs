@@ -46,6 +46,8 @@ pub enum ThreadPools {
 
 impl OnnxBackend {
     /// Make this before starting threads: it sets `ORT_DISABLE_TELEMETRY`, the only way to keep the runtime offline.
+    ///
+    /// Setting a variable is not safe while C code on another thread reads one. If it is already `1`, nothing is set.
     pub fn new() -> Self {
         ffi::disable_telemetry();
         Self {
@@ -70,7 +72,7 @@ impl OnnxBackend {
     }
 
     /// The size of a pool that no config sets, in place of the CPU budget. A process has one shared pool, which is
-    /// sized when its first model loads.
+    /// sized when its first model loads. 0 is the default.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads).filter(|&threads| threads > 0);
         self

@@ -9,6 +9,8 @@ use larissa_cuda::{Gpu, Stream};
 use larissa_runtimes::{Installer, Runtime};
 use ort::ep::{ArbitrarilyConfigurableExecutionProvider, CUDA, ExecutionProvider, ExecutionProviderDispatch, TensorRT};
 
+use crate::accelerator::GpuAccelerator;
+use crate::options::Switch;
 use crate::{environment, ffi, tensorrt};
 
 /// Triton's older parameters, which write these options' values as numbers.
@@ -34,11 +36,17 @@ pub(crate) fn usable_gpus(installer: &Installer) -> Result<u32, BackendError> {
 }
 
 fn check_runtime(installer: &Installer) -> Result<(), BackendError> {
-    if brought_by_user() {
-        drop(environment::load_library(installer)?);
-        let lacking = || BackendError::internal("the ONNX Runtime at ORT_DYLIB_PATH has no CUDA provider");
-        return CUDA::is_available().unwrap_or(false).then_some(()).ok_or_else(lacking);
-    }
+    let lacking = if brought_by_user() {
+        "the ONNX Runtime at ORT_DYLIB_PATH has no CUDA provider"
+    } else {
+        check_installation(installer)?;
+        "this process loaded ONNX Runtime for the CPU before the one for CUDA was installed; restart it"
+    };
+    drop(environment::load_library(installer)?);
+    CUDA::is_available().unwrap_or(false).then_some(()).ok_or_else(|| BackendError::internal(lacking))
+}
+
+fn check_installation(installer: &Installer) -> Result<(), BackendError> {
     if installed_library(installer).is_none() {
         return Err(BackendError::internal("ONNX Runtime for CUDA is not installed; run `larissa install onnx-cuda`"));
     }
@@ -96,22 +104,17 @@ impl Provider {
 
 fn provider_options(context: &LoadContext) -> Result<Vec<(String, String)>, BackendError> {
     let mut options = Vec::new();
-    for key in ["gpu_mem_limit", "do_copy_in_default_stream"] {
-        options.extend(context.parameter::<u64>(key)?.map(|value| (key.to_owned(), value.to_string())));
-    }
+    let (limit, same_stream) = ("gpu_mem_limit", "do_copy_in_default_stream");
+    options.extend(context.parameter::<u64>(limit)?.map(|bytes| (limit.to_owned(), bytes.to_string())));
+    options
+        .extend(context.parameter(same_stream)?.map(|Switch(on)| (same_stream.to_owned(), u8::from(on).to_string())));
     for (key, names) in NUMBERED {
         let Some(number) = context.parameter::<usize>(key)? else { continue };
         let unknown =
             || Problem::new(format!("parameters[{key:?}]"), format!("{key} is 0 to {}, not {number}", names.len() - 1));
         options.push((key.to_owned(), (*names.get(number).ok_or_else(unknown)?).to_owned()));
     }
-    let all =
-        context.config().optimization.as_ref().and_then(|optimization| optimization.execution_accelerators.as_ref());
-    let accelerators = all.iter().flat_map(|all| all.gpu_execution_accelerator.iter().enumerate());
-    for (index, cuda) in accelerators.filter(|(_, accelerator)| accelerator.name == "cuda") {
-        context.honour(&format!("optimization.execution_accelerators.gpu_execution_accelerator[{index}]"));
-        options.extend(cuda.parameters.clone());
-    }
+    options.extend(GpuAccelerator::find(context, "cuda")?.into_iter().flat_map(|cuda| cuda.parameters));
     Ok(options)
 }
 
@@ -123,11 +126,17 @@ mod tests {
     fn tritons_two_ways_of_writing_cuda_options_are_read() {
         let config = "parameters { key: 'cudnn_conv_algo_search' value { string_value: '1' } }
             parameters { key: 'gpu_mem_limit' value { string_value: '4096' } }
+            parameters { key: 'do_copy_in_default_stream' value { string_value: 'true' } }
             optimization { execution_accelerators { gpu_execution_accelerator [
                 { name: 'tensorrt' parameters { key: 'precision_mode' value: 'FP16' } },
                 { name: 'cuda' parameters { key: 'use_tf32' value: '0' } } ] } }";
         let context = LoadContext::new(config.parse().unwrap(), ".");
-        let expected = [("gpu_mem_limit", "4096"), ("cudnn_conv_algo_search", "HEURISTIC"), ("use_tf32", "0")];
+        let expected = [
+            ("gpu_mem_limit", "4096"),
+            ("do_copy_in_default_stream", "1"),
+            ("cudnn_conv_algo_search", "HEURISTIC"),
+            ("use_tf32", "0"),
+        ];
         assert_eq!(
             provider_options(&context).unwrap(),
             expected.map(|(key, value)| (key.to_owned(), value.to_owned()))

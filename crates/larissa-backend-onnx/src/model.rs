@@ -1,8 +1,9 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use larissa_backend::{BackendError, Batch, Instance, InstanceContext, Model, Need, Signature, TensorSpec};
+use larissa_backend::{BackendError, Batch, ErrorKind, Instance, InstanceContext, Model, Need, Signature, TensorSpec};
 use larissa_cuda::BufferPool;
 use larissa_tensor::TensorMap;
 use ort::value::ValueType;
@@ -19,6 +20,7 @@ pub(crate) struct OnnxModel {
     first: Mutex<Option<Arc<Loaded>>>,
     staging: Option<BufferPool>,
     signature: Signature,
+    gpu_is_lost: Arc<AtomicBool>,
 }
 
 impl OnnxModel {
@@ -42,7 +44,8 @@ impl OnnxModel {
                 None => tracing::warn!("output {name:?} is not served: the V2 protocol cannot carry a {kind}"),
             }
         }
-        Ok(Self { staging: recipe.staging(), recipe, first: Mutex::new(Some(Arc::new(loaded))), signature })
+        let first = Mutex::new(Some(Arc::new(loaded)));
+        Ok(Self { staging: recipe.staging(), recipe, first, signature, gpu_is_lost: Arc::default() })
     }
 }
 
@@ -60,6 +63,10 @@ fn describe(name: &str, kind: &ValueType) -> Option<TensorSpec> {
 impl Model for OnnxModel {
     fn signature(&self) -> Option<Signature> {
         Some(self.signature.clone())
+    }
+
+    fn is_ready(&self) -> bool {
+        !self.gpu_is_lost.load(Ordering::Relaxed)
     }
 
     fn instance(&self, _: &InstanceContext) -> Result<Box<dyn Instance>, BackendError> {
@@ -81,7 +88,12 @@ impl OnnxModel {
         let runner = self.recipe.options.for_runs().and_then(|options| Runner::new(loaded, options));
         let specs = self.signature.inputs.iter().chain(&self.signature.outputs);
         let names = specs.filter_map(|spec| Some((spec.name.clone(), CString::new(&*spec.name).ok()?))).collect();
-        Ok(OnnxInstance { runner: runner.map_err(BackendError::internal)?, staging: self.staging.clone(), names })
+        Ok(OnnxInstance {
+            runner: runner.map_err(BackendError::internal)?,
+            staging: self.staging.clone(),
+            names,
+            gpu_is_lost: Arc::clone(&self.gpu_is_lost),
+        })
     }
 }
 
@@ -90,12 +102,23 @@ struct OnnxInstance {
     /// Present where runs go through I/O binding.
     staging: Option<BufferPool>,
     names: HashMap<String, CString>,
+    gpu_is_lost: Arc<AtomicBool>,
 }
 
 impl OnnxInstance {
     fn c_name(&self, name: &str) -> Result<&CStr, BackendError> {
         let unknown = || BackendError::invalid_input(format_args!("the graph has no tensor {name:?}"));
         self.names.get(name).map(CString::as_c_str).ok_or_else(unknown)
+    }
+
+    /// A fault in a kernel leaves the GPU unusable to this process, which shows as a stream that cannot be waited for.
+    fn explain(&self, error: &ort::Error) -> BackendError {
+        let message = error.message().trim();
+        if self.runner.stream().is_none_or(|stream| stream.synchronize().is_ok()) {
+            return BackendError::internal(message);
+        }
+        self.gpu_is_lost.store(true, Ordering::Relaxed);
+        BackendError::new(ErrorKind::Crashed, format_args!("the GPU is lost until this process restarts: {message}"))
     }
 }
 
@@ -107,7 +130,7 @@ impl Instance for OnnxInstance {
             None => self.runner.run(&names, batch.inputs().iter().map(|(_, tensor)| tensor), &wanted),
             Some(pool) => self.runner.run_bound(&names, batch.pieces().map(|(_, pieces)| pieces), &wanted, pool),
         };
-        let outputs = outputs.map_err(|error| BackendError::internal(error.message().trim()))?;
+        let outputs = outputs.map_err(|error| self.explain(&error))?;
         Ok(batch.wanted_outputs().iter().cloned().zip(outputs).collect())
     }
 

@@ -1,8 +1,10 @@
 //! Triton's ONNX settings, read from a config and applied to a session.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use larissa_backend::config::Problem;
 use larissa_backend::{BackendError, Device, LoadContext};
 use ort::environment::Environment;
 use ort::ep::ExecutionProviderDispatch;
@@ -41,6 +43,7 @@ impl Options {
         let config = context.config();
         let switch = |key, default| Ok::<_, BackendError>(context.parameter(key)?.map_or(default, |Switch(on)| on));
         let parallel = switch("execution_mode", false)?;
+        let arena = switch("enable_mem_arena", true)?;
         let session_keys = config.parameters.keys().filter(|key| key.starts_with("session."));
         let session_entry = |key: &String| Ok((key.clone(), context.parameter(key)?.unwrap_or_default()));
         context.honour("model_operations");
@@ -49,9 +52,9 @@ impl Options {
             level: optimization_level(context),
             parallel,
             own_pool: own_pool(context, pools, parallel, default_threads)?,
-            arena: switch("enable_mem_arena", true)?,
+            arena,
             memory_pattern: switch("enable_mem_pattern", true)?,
-            arena_shrinkage: context.parameter(ARENA_SHRINKAGE)?,
+            arena_shrinkage: arenas_to_shrink(context, arena)?,
             session_entries: session_keys.map(session_entry).collect::<Result<_, BackendError>>()?,
             operator_libraries: libraries.map(PathBuf::from).collect(),
         })
@@ -86,8 +89,8 @@ impl Options {
         for library in &self.operator_libraries {
             builder = builder.with_operator_library(library)?;
         }
-        let weights = copies_weights.then(|| external::weight_files(file)).flatten();
-        ffi::commit_with_weights(builder, file, weights.unwrap_or_default())
+        let weights = if copies_weights { external::files_to_copy(file) } else { Vec::new() };
+        ffi::commit_with_weights(builder, file, weights)
     }
 
     pub(crate) fn for_runs(&self) -> ort::Result<RunOptions> {
@@ -96,6 +99,28 @@ impl Options {
         self.arena_shrinkage.iter().try_for_each(|devices| options.set(ARENA_SHRINKAGE, devices))?;
         Ok(options)
     }
+}
+
+/// The runtime fails every run if this names an arena that the session lacks. A config cannot know which those are,
+/// since its instances may be on any device.
+fn arenas_to_shrink(context: &LoadContext, has_cpu_arena: bool) -> Result<Option<String>, BackendError> {
+    let written: String = context.parameter(ARENA_SHRINKAGE)?.unwrap_or_default();
+    let mut arenas = BTreeSet::new();
+    for entry in written.split(';').map(str::trim).filter(|entry| !entry.is_empty()) {
+        match (entry.split_once(':').map_or(entry, |(kind, _)| kind), context.device()) {
+            ("cpu", _) if has_cpu_arena => _ = arenas.insert("cpu:0".to_owned()),
+            ("gpu", Device::Cuda(ordinal)) => _ = arenas.insert(format!("gpu:{ordinal}")),
+            ("cpu" | "gpu", device) => tracing::warn!(
+                "model {:?}: {entry:?} in {ARENA_SHRINKAGE} has no effect on {device}, which has no such arena",
+                context.config().name
+            ),
+            _ => {
+                let message = format!("{ARENA_SHRINKAGE} is cpu:0, gpu:0 or cpu:0;gpu:0, not {written:?}");
+                return Err(Problem::new(format!("parameters[{ARENA_SHRINKAGE:?}]"), message).into());
+            }
+        }
+    }
+    Ok(Some(Vec::from_iter(arenas).join(";")).filter(|list| !list.is_empty()))
 }
 
 fn optimization_level(context: &LoadContext) -> GraphOptimizationLevel {
@@ -137,7 +162,7 @@ fn own_pool(
     }))
 }
 
-struct Switch(bool);
+pub(crate) struct Switch(pub(crate) bool);
 
 impl FromStr for Switch {
     type Err = &'static str;
@@ -148,5 +173,22 @@ impl FromStr for Switch {
             "0" | "false" | "off" => Ok(Self(false)),
             _ => Err("expected 0 or 1"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_arenas_that_a_session_has_are_shrunk() {
+        let shrunk = |written: &str, device, has_cpu_arena| {
+            let config = format!("parameters {{ key: {ARENA_SHRINKAGE:?} value {{ string_value: {written:?} }} }}");
+            arenas_to_shrink(&LoadContext::new(config.parse().unwrap(), ".").with_device(device), has_cpu_arena)
+        };
+        assert_eq!(shrunk("cpu:0; gpu:0;gpu:1", Device::Cuda(2), true).unwrap().unwrap(), "cpu:0;gpu:2");
+        assert_eq!(shrunk("cpu:0;gpu:0", Device::Cpu, true).unwrap().unwrap(), "cpu:0");
+        assert_eq!(shrunk("cpu:0;gpu:0", Device::Cpu, false).unwrap(), None);
+        assert!(shrunk("1", Device::Cpu, true).unwrap_err().problem().is_some());
     }
 }

@@ -26,7 +26,7 @@ pub(crate) enum Target {
 pub(crate) struct Loaded {
     pub(crate) session: Session,
     /// Declared after the session that works on it, and so dropped after it.
-    _stream: Option<Stream>,
+    pub(crate) stream: Option<Stream>,
 }
 
 impl Recipe {
@@ -44,7 +44,7 @@ impl Recipe {
                     error.message().trim()
                 ))
             })?;
-        Ok(Loaded { session, _stream: stream })
+        Ok(Loaded { session, stream })
     }
 
     /// Concurrent runs of one session are safe on the CPU, and are reported not to be on CUDA.

@@ -10,6 +10,7 @@ use larissa_backend::{BackendError, LoadContext};
 use ort::ep::{ArbitrarilyConfigurableExecutionProvider, TensorRT};
 use sha2::{Digest, Sha256};
 
+use crate::accelerator::GpuAccelerator;
 use crate::{external, ffi};
 
 /// What the provider links to, beyond what `onnx-cuda` brings. NVIDIA publishes them only on its own index.
@@ -43,18 +44,13 @@ fn load_library(name: &str) -> Result<(), BackendError> {
     })
 }
 
-/// The provider itself refuses a key that it does not know.
 fn options(context: &LoadContext) -> Result<Option<Options>, Problem> {
-    let all = context.config().optimization.iter().flat_map(|optimization| &optimization.execution_accelerators);
-    let mut all = all.flat_map(|all| all.gpu_execution_accelerator.iter().enumerate());
-    let Some((index, accelerator)) = all.find(|(_, it)| it.name.eq_ignore_ascii_case("tensorrt")) else {
+    let Some(GpuAccelerator { field, parameters }) = GpuAccelerator::find(context, "tensorrt")? else {
         return Ok(None);
     };
-    let field = format!("optimization.execution_accelerators.gpu_execution_accelerator[{index}]");
-    context.honour(&field);
     let mut options = Options::new();
-    for (key, value) in &accelerator.parameters {
-        let value = value.trim();
+    for (key, value) in &parameters {
+        let value = value.as_str();
         let (key, value) = match (key.trim_start_matches("trt_"), &*value.to_ascii_lowercase()) {
             ("precision_mode", "fp32") => continue,
             ("precision_mode", mode @ ("fp16" | "bf16" | "int8")) => (format!("{mode}_enable"), "1"),
@@ -73,11 +69,14 @@ fn options(context: &LoadContext) -> Result<Option<Options>, Problem> {
 
 /// The provider names an engine after its graph and not its weights, so each set of weights gets a folder of its own.
 fn keep_engines(options: &mut Options, file: &Path, caches: &[PathBuf]) -> io::Result<()> {
-    if options.contains_key(CACHE_PATH) || options.get(CACHE_SWITCH).is_some_and(|on| on == "0") {
-        return Ok(());
-    }
+    let roots = match (options.get(CACHE_SWITCH).map(String::as_str), options.get(CACHE_PATH)) {
+        // With both set, engines may have been built into that very folder beforehand.
+        (Some("0"), _) | (Some(_), Some(_)) => return Ok(()),
+        (None, Some(path)) => vec![PathBuf::from(path)],
+        (_, None) => caches.iter().map(|cache| cache.join("tensorrt/v1")).collect(),
+    };
     let mut digest = Sha256::new_with_prefix(format!("{options:?}"));
-    let weights = external::weight_files(file).into_iter().flatten().map(|(_, file)| file);
+    let weights = external::weight_files(file).into_iter().flatten().map(|weights| weights.file);
     for file in [File::open(file)?].into_iter().chain(weights) {
         let mut reader = BufReader::with_capacity(1 << 20, file);
         while let bytes @ [_, ..] = reader.fill_buf()? {
@@ -87,7 +86,7 @@ fn keep_engines(options: &mut Options, file: &Path, caches: &[PathBuf]) -> io::R
         }
     }
     let name: String = digest.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-    let mut folders = caches.iter().map(|cache| cache.join("tensorrt/v1").join(&name));
+    let mut folders = roots.iter().map(|root| root.join(&name));
     let folder = folders.find(|folder| fs::create_dir_all(folder).is_ok());
     let folder = folder.ok_or_else(|| io::Error::other("no cache folder can be written to"))?;
     options.extend([(CACHE_SWITCH.into(), "1".into()), (CACHE_PATH.into(), folder.display().to_string())]);
@@ -124,14 +123,16 @@ mod tests {
             let (file, mut options) = (folder.path().join("model.onnx"), read(parameters).unwrap());
             fs::write(&file, weights).unwrap();
             keep_engines(&mut options, &file, &[folder.path().into()]).unwrap();
-            options.remove(CACHE_PATH)
+            options.remove(CACHE_PATH).filter(|_| options[CACHE_SWITCH] == "1")
         };
         let first = place("first", &[]);
         assert!(Path::new(first.as_ref().unwrap()).is_dir());
         assert_eq!(place("first", &[]), first);
         assert_ne!(place("second", &[]), first);
         assert_ne!(place("first", &[("precision_mode", "FP16")]), first);
-        assert_eq!(place("first", &[(CACHE_PATH, "/engines")]).unwrap(), "/engines");
+        let root = folder.path().join("engines").display().to_string();
+        assert_eq!(Path::new(&place("first", &[(CACHE_PATH, &root)]).unwrap()).parent(), Some(Path::new(&root)));
+        assert_eq!(place("first", &[(CACHE_PATH, &root), (CACHE_SWITCH, "true")]).unwrap(), root);
         assert_eq!(place("first", &[(CACHE_SWITCH, "false")]), None);
     }
 

@@ -25,13 +25,15 @@ impl Runner {
         wanted: &[&CStr],
         pool: &BufferPool,
     ) -> Result<Vec<Tensor>> {
+        // Binding copies with whichever GPU is current on this thread, and the runtime does not always set that.
+        self.stream().map_or(Ok(()), |stream| stream.gpu().make_current()).map_err(Error::wrap)?;
         // The runtime keeps strings in its own form, on the CPU.
         let is_text = |input: &Concatenation| input.datatype() == DataType::Bytes;
         let room =
             |input: &Concatenation| if is_text(input) { 0 } else { input.byte_count().next_multiple_of(ALIGNMENT) };
         let texts: Vec<_> = inputs.clone().map(|input| is_text(input).then(|| input.to_tensor())).collect();
         let mut buffer = pool.take(inputs.clone().map(room).sum()).map_err(Error::wrap)?;
-        let mut free = buffer.bytes();
+        let mut free = &mut *buffer;
         let staged = free.as_ptr_range();
 
         let mut values = Vec::new();

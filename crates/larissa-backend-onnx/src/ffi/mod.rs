@@ -66,6 +66,11 @@ impl Runner {
         Ok(Self { loaded, options, host_memory })
     }
 
+    /// Present on a GPU.
+    pub(crate) fn stream(&self) -> Option<&larissa_cuda::Stream> {
+        self.loaded.stream.as_ref()
+    }
+
     pub(crate) fn run<'a>(
         &self,
         names: &[&CStr],

@@ -1,7 +1,6 @@
 //! Has the runtime copy external weights, without holding a second copy meanwhile.
 
 use std::ffi::CString;
-use std::fs::File;
 use std::path::Path;
 
 use memmap2::Mmap;
@@ -10,14 +9,15 @@ use ort::session::builder::SessionBuilder;
 use ort::{AsPointer, Result};
 
 use super::call;
+use crate::external::WeightFile;
 
 pub(crate) fn commit_with_weights(
     mut builder: SessionBuilder,
     model: &Path,
-    files: Vec<(String, File)>,
+    files: Vec<WeightFile>,
 ) -> Result<Session> {
     let mut maps = Vec::new();
-    for (name, file) in files {
+    for WeightFile { name, file, .. } in files {
         let unreadable = |why: &dyn std::fmt::Display| ort::Error::new(format!("cannot read {name:?}: {why}"));
         // SAFETY: a mapped file must not change while it is mapped. The map ends with the load, so this asks only that
         // nobody rewrites a model's files while it is loading.
