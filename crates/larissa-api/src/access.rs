@@ -73,7 +73,11 @@ const SHORTEST_KEY: usize = 16;
 /// A proxy on this machine makes every caller look local, but says so in one of these.
 const PROXY_HEADERS: [&str; 5] = ["forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip"];
 
-/// In a request's extensions, says that its connection comes from the server's own machine.
+/// In a request's extensions, says that its connection comes from the server's own machine, so that it may
+/// [upload](Restrictions::check_upload) without a key.
+///
+/// `larissa-server` adds it. Under another server every caller counts as remote. Add it there only if web pages are
+/// refused too: a browser is on this machine, whoever wrote the page.
 #[derive(Clone, Copy, Debug)]
 pub struct FromThisMachine;
 

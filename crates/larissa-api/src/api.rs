@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use larissa_config::ModelConfig;
@@ -25,7 +26,9 @@ const EXTENSIONS: [&str; 11] = [
     "trace",
 ];
 
-/// An engine, as a V2 server. Clones share the engine.
+/// An engine, as a V2 server.
+///
+/// Clones share the engine. A setting holds for this value and its later clones, so make the settings first.
 #[derive(Clone)]
 pub struct Api {
     pub(crate) lifecycle: Lifecycle,
@@ -184,6 +187,18 @@ impl Api {
 
     fn selected(&self, name: &str, version: Option<&str>) -> Result<Vec<Model>, ApiError> {
         Ok(if version.is_some() { vec![self.engine().model(name, version)?] } else { self.engine().versions(name)? })
+    }
+}
+
+impl From<Api> for Engine {
+    fn from(api: Api) -> Self {
+        api.engine().clone()
+    }
+}
+
+impl fmt::Debug for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Api").field("name", &self.name).field("limits", &self.limits).finish_non_exhaustive()
     }
 }
 

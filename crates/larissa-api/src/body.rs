@@ -12,7 +12,7 @@ use crate::{ApiError, Status};
 
 const ALIGNMENT: usize = 64;
 
-/// Any body that a front end can take.
+/// Any body that a front end can take. Pin one that is not `Unpin` in a box.
 pub trait RequestBody:
     Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>> + Send> + Send + Unpin + 'static
 {
@@ -51,7 +51,9 @@ pub async fn read_body(body: &mut impl RequestBody, limit: usize, tensors_start:
 }
 
 fn unreadable(error: &(dyn Error + 'static)) -> ApiError {
-    let status = match error.downcast_ref().map(io::Error::kind) {
+    // A router or a layer may have wrapped it.
+    let mut causes = std::iter::successors(Some(error), |&error| error.source());
+    let status = match causes.find_map(|cause| cause.downcast_ref()).map(io::Error::kind) {
         Some(io::ErrorKind::TimedOut) => Status::TooSlow,
         Some(io::ErrorKind::OutOfMemory) => Status::Unavailable,
         _ => Status::InvalidArgument,
@@ -60,7 +62,7 @@ fn unreadable(error: &(dyn Error + 'static)) -> ApiError {
 }
 
 /// Throws away what is left of a body while the answer goes out. Most clients do not read until they have sent
-/// everything, and would see a broken connection in place of the error.
+/// everything, and would see a broken connection in place of the error. Call it inside a tokio runtime.
 pub fn discard_body(mut body: impl RequestBody) {
     const PATIENCE: Duration = Duration::from_secs(10);
     if !body.is_end_stream() {

@@ -1,13 +1,15 @@
+use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
 use futures_core::{FusedStream, Stream};
+use http::HeaderMap;
 use larissa_engine::{Model, Parameters, Request, Response, Responses, SequenceId, SequenceStep, Trace};
 use larissa_protocol::{InferRequest, InferResponse, NamedTensor, Parameter, ProtocolError};
 
 use crate::shared_memory::Destination;
-use crate::{Api, ApiError, observer};
+use crate::{Api, ApiError};
 
 /// The one name with Triton's reserved prefix that its own client sends.
 const EMPTY_FINAL_RESPONSE: &str = "triton_enable_empty_final_response";
@@ -40,48 +42,52 @@ struct Envelope {
 
 impl Api {
     /// Runs a request on a model that answers once. Dropping the future cancels it.
+    ///
+    /// `headers` are the call's, for the [observers](Self::observe) and to be [forwarded](Self::forward_headers).
     pub async fn infer(
         &self,
         model: &Model,
         request: InferRequest,
+        headers: &HeaderMap,
         deadline: Option<Instant>,
     ) -> Result<InferResponse, ApiError> {
-        let (request, Envelope { blank, destinations }) = self.translate(model, request)?;
+        let (request, Envelope { blank, destinations }) = self.translate(model, request, headers)?;
         fill(blank, &destinations, model.infer_in_place(request.deadline(deadline)).await?)
     }
 
-    /// The parameters that a front end should add to a request with these headers, in place of any of the same name.
-    pub fn forwarded<'a, N: AsRef<str> + 'a, V: AsRef<[u8]> + 'a>(
-        &self,
-        headers: impl IntoIterator<Item = (&'a N, &'a V)>,
-    ) -> Parameters {
-        if self.forwards.is_none() && self.observers.is_empty() {
-            return Parameters::new();
-        }
-        // Browsers send a header named `priority`.
-        let is_allowed = |name: &str| !FOR_THE_SERVER.contains(&name) && !name.starts_with("triton_");
-        let is_observed = |name: &str| !self.observers.is_empty() && observer::HEADERS.contains(&name);
-        let is_wanted =
-            |name: &str| is_observed(name) || (self.forwards.as_ref().is_some_and(|it| it(name)) && is_allowed(name));
-        let wanted = headers.into_iter().filter(|(name, _)| is_wanted(name.as_ref()));
-        wanted.map(|(name, value)| (name.as_ref().into(), (&*String::from_utf8_lossy(value.as_ref())).into())).collect()
-    }
-
-    /// Queues a request at once, for a model of any kind.
+    /// As [`infer`](Self::infer), for a model of any kind. The request is queued at once.
     pub fn infer_stream(
         &self,
         model: &Model,
         request: InferRequest,
+        headers: &HeaderMap,
         deadline: Option<Instant>,
     ) -> Result<InferStream, ApiError> {
-        let (request, envelope) = self.translate(model, request)?;
+        let (request, envelope) = self.translate(model, request, headers)?;
         Ok(InferStream { responses: Some(model.stream(request.deadline(deadline))?), envelope })
     }
 
-    fn translate(&self, model: &Model, mut v2: InferRequest) -> Result<(Request, Envelope), ApiError> {
+    /// A header takes the place of a parameter of the same name.
+    fn forward(&self, headers: &HeaderMap, parameters: &mut Parameters) {
+        let Some(is_wanted) = &self.forwards else { return };
+        for (name, value) in headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())) {
+            // Browsers send a header named `priority`.
+            if is_wanted(name) && !FOR_THE_SERVER.contains(&name) && !name.starts_with("triton_") {
+                parameters.insert(name.into(), (&*String::from_utf8_lossy(value)).into());
+            }
+        }
+    }
+
+    fn translate(
+        &self,
+        model: &Model,
+        mut v2: InferRequest,
+        headers: &HeaderMap,
+    ) -> Result<(Request, Envelope), ApiError> {
         let (name, invalid) = (model.name(), |error: ProtocolError| ApiError::invalid(model.name(), error));
         self.limits.check(&v2).map_err(|why| ApiError::invalid(name, why))?;
-        let trace = self.tracer.sample(name).into_iter().chain(self.trace_of(&mut v2.parameters)).reduce(Trace::and);
+        self.forward(headers, &mut v2.parameters);
+        let trace = self.tracer.sample(name).into_iter().chain(self.trace_for(headers)).reduce(Trace::and);
         let mut request = with_parameters(&mut v2).map_err(invalid)?.trace(trace);
         let mut destinations = Vec::new();
         for output in v2.outputs {
@@ -139,6 +145,12 @@ impl InferStream {
     /// A response to this request that has no outputs.
     pub fn blank(&self) -> InferResponse {
         self.envelope.blank.clone()
+    }
+}
+
+impl fmt::Debug for InferStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InferStream").field("model", &self.envelope.blank.model_name).finish_non_exhaustive()
     }
 }
 

@@ -1,25 +1,14 @@
-//! The V2 calls in terms of the Larissa engine, shared by its front ends.
-//!
-//! HTTP and gRPC differ in how a call is framed, and in nothing else. What a call means is decided here, once, so that
-//! the engine need not know the protocol and the front ends need not know each other.
-//!
-//! ```
-//! use larissa_api::{Api, Status};
-//!
-//! let api = Api::new(larissa_engine::Engine::builder().build()).name("front-desk");
-//! assert_eq!(api.server_metadata().name, "front-desk");
-//! assert_eq!(api.model_readiness("absent", None).unwrap_err().status(), Status::NotFound);
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod access;
 mod api;
 mod body;
 mod error;
+mod grpc;
 mod infer;
 mod limits;
 mod logging;
 mod observer;
-mod raw;
 mod repository;
 mod shared_memory;
 mod statistics;
@@ -29,12 +18,14 @@ pub use access::{Category, FromThisMachine, RestrictionError, Restrictions, Role
 pub use api::{Api, input_metadata, output_metadata};
 pub use body::{RequestBody, discard_body, read_body};
 pub use error::{ApiError, Status};
+pub use grpc::{GrpcBody, answer_grpc};
 pub use infer::InferStream;
+pub use larissa_config::ModelConfig;
 pub use limits::RequestLimits;
 pub use logging::LogSettings;
 pub use observer::Caller;
-pub use raw::raw_request;
 pub use trace::TraceSettings;
+pub use {larissa_engine as engine, larissa_protocol as protocol};
 
 /// The default limit on a request's size in bytes, both before and after decompression.
 pub const DEFAULT_MAX_INPUT_BYTES: usize = 256 << 20;

@@ -1,6 +1,8 @@
 use larissa_protocol::InferRequest;
 use larissa_protocol::rest::{MAX_DEPTH, MAX_ENTRIES};
 
+use crate::{ApiError, Status};
+
 /// Limits on a request's structure. The defaults for the first three are the decoders' own, and can only be lowered.
 #[derive(Clone, Copy, Debug)]
 pub struct RequestLimits {
@@ -41,7 +43,7 @@ impl RequestLimits {
     }
 
     /// A front end calls this before it decodes JSON. It reads the text only if the limit has been lowered.
-    pub fn check_nesting(&self, json: &[u8]) -> Result<(), String> {
+    pub fn check_nesting(&self, json: &[u8]) -> Result<(), ApiError> {
         let (mut depth, mut in_string, mut bytes) =
             (0usize, false, json.iter().take_while(|_| self.nesting < MAX_DEPTH));
         while let Some(byte) = bytes.next() {
@@ -53,7 +55,8 @@ impl RequestLimits {
                 _ => {}
             }
             if depth > self.nesting {
-                return Err(format!("the JSON nests deeper than this server's limit of {} levels", self.nesting));
+                let why = format!("the JSON nests deeper than this server's limit of {} levels", self.nesting);
+                return Err(ApiError::new(Status::InvalidArgument, why));
             }
         }
         Ok(())

@@ -1,8 +1,5 @@
-//! The mechanics of a call: framing, deadlines and statuses.
+//! The mechanics of a call: framing and statuses.
 
-use std::time::{Duration, Instant};
-
-use http::HeaderMap;
 use larissa_api::ApiError;
 use prost::Message;
 use tonic::body::Body;
@@ -15,7 +12,7 @@ use crate::codec::GuardedCodec;
 pub(crate) type Request = http::Request<Body>;
 pub(crate) type Response = http::Response<Body>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Framing {
     pub(crate) max_input_bytes: usize,
     pub(crate) compress_responses: bool,
@@ -67,8 +64,6 @@ where
 
 pub(crate) fn status(error: &ApiError) -> Status {
     use larissa_api::Status as Api;
-    // The message travels in a header, at up to three bytes for one, and clients drop headers over 8 KiB.
-    const LONGEST: usize = 2000;
     let code = match error.status() {
         Api::InvalidArgument | Api::InvalidVersion => Code::InvalidArgument,
         Api::AlreadyExists => Code::AlreadyExists,
@@ -81,23 +76,7 @@ pub(crate) fn status(error: &ApiError) -> Status {
         Api::DeadlineExceeded | Api::TooSlow => Code::DeadlineExceeded,
         _ => Code::Internal,
     };
-    let message = error.to_string();
-    Status::new(code, &message[..message.floor_char_boundary(LONGEST)])
-}
-
-/// From `grpc-timeout`: up to eight digits and a unit.
-pub(crate) fn deadline(headers: &HeaderMap) -> Option<Instant> {
-    let (unit, amount) = headers.get("grpc-timeout")?.as_bytes().split_last()?;
-    let unit = match unit {
-        b'H' => Duration::from_secs(3600),
-        b'M' => Duration::from_secs(60),
-        b'S' => Duration::from_secs(1),
-        b'm' => Duration::from_millis(1),
-        b'u' => Duration::from_micros(1),
-        b'n' => Duration::from_nanos(1),
-        _ => return None,
-    };
-    Instant::now().checked_add(unit * str::from_utf8(amount).ok()?.parse::<u32>().ok()?)
+    Status::new(code, error.to_string())
 }
 
 /// Proto3 cannot tell an empty string from one that was left out.

@@ -45,7 +45,8 @@ impl<In: Message + Default, Out> Decoder for GuardedCodec<In, Out> {
 }
 
 pub(crate) fn decode<In: Message + Default>(bytes: Bytes) -> Result<In, Status> {
-    let malformed = |error: DecodeError| Status::invalid_argument(error.to_string());
+    // gRPC gives this code to a message that does not parse.
+    let malformed = |error: DecodeError| Status::internal(error.to_string());
     if has_too_many_fields(&bytes).map_err(malformed)? {
         return Err(Status::invalid_argument(format!(
             "a message may have at most {MAX_FIELDS} tensors and parameters"

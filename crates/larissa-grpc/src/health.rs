@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use larissa_api::Api;
 use larissa_protocol::grpc::SERVICE_NAME;
+use tonic::codec::CompressionEncoding;
 use tonic::{Request, Response, Status};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse, health_server};
@@ -12,9 +13,16 @@ use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse, health_server};
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
-pub(crate) struct Health(pub(crate) Api);
+pub(crate) struct Health(Api);
 
 impl Health {
+    /// A channel that compresses does so for its health checks too.
+    pub(crate) fn service(api: Api) -> health_server::HealthServer<Self> {
+        health_server::HealthServer::new(Self(api))
+            .accept_compressed(CompressionEncoding::Gzip)
+            .accept_compressed(CompressionEncoding::Deflate)
+    }
+
     fn status_of(&self, service: &str) -> ServingStatus {
         match service {
             "" | SERVICE_NAME if self.0.readiness().is_ok() => ServingStatus::Serving,

@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
+use http::HeaderMap;
 use larissa_api::{Api, ApiError, Category, Restrictions, Status};
+use larissa_protocol::InferRequest;
 use larissa_protocol::grpc::pb;
-use larissa_protocol::{InferRequest, Parameters};
 
-use crate::call::{Framing, Request, Response, deadline, given, status};
+use crate::call::{Framing, Request, Response, given, status};
 use crate::config::to_protobuf;
 use crate::stream::StreamInfer;
 use crate::{codec, plain, repository, settings, shared_memory};
@@ -68,6 +69,7 @@ impl Method {
         restrictions: &Restrictions,
         framing: Framing,
         request: Request,
+        deadline: Option<Instant>,
     ) -> Response {
         // Each rare call is boxed, so that the future of every inference need not have room for it.
         macro_rules! answer {
@@ -79,15 +81,15 @@ impl Method {
             };
         }
         match self {
-            Self::ModelInfer if !framing.compress_responses && !request.headers().contains_key("grpc-encoding") => {
-                infer_plainly(api, framing, request).await.unwrap_or_else(tonic::Status::into_http)
+            Self::ModelInfer if !framing.compress_responses && is_uncompressed(request.headers()) => {
+                infer_plainly(api, framing, request, deadline).await.unwrap_or_else(tonic::Status::into_http)
             }
             Self::ModelInfer => {
-                let (deadline, forwarded) = (deadline(request.headers()), api.forwarded(request.headers()));
-                answer!(|api, message| infer(api, message, forwarded.clone(), deadline), framing)
+                let headers = &request.headers().clone();
+                answer!(|api, message| infer(api, message, headers, deadline), framing)
             }
             Self::ModelStreamInfer => {
-                let handler = StreamInfer::new(api.clone(), request.headers());
+                let handler = StreamInfer::new(api.clone(), request.headers().clone(), deadline);
                 Box::pin(framing.codec().streaming(handler, request)).await
             }
             Self::ServerLive => answer!(server_live),
@@ -115,22 +117,30 @@ impl Method {
     }
 }
 
-async fn infer_plainly(api: &Api, framing: Framing, request: Request) -> Result<Response, tonic::Status> {
-    let (deadline, forwarded) = (deadline(request.headers()), api.forwarded(request.headers()));
-    let message = codec::decode(plain::read(request.into_body(), framing.max_input_bytes).await?)?;
-    plain::respond(infer(api, message, forwarded, deadline).await.map_err(|error| status(&error))?)
+fn is_uncompressed(headers: &HeaderMap) -> bool {
+    headers.get("grpc-encoding").is_none_or(|encoding| encoding == "identity")
+}
+
+async fn infer_plainly(
+    api: &Api,
+    framing: Framing,
+    request: Request,
+    deadline: Option<Instant>,
+) -> Result<Response, tonic::Status> {
+    let (head, body) = request.into_parts();
+    let message = codec::decode(plain::read(body, framing.max_input_bytes).await?)?;
+    plain::respond(infer(api, message, &head.headers, deadline).await.map_err(|error| status(&error))?)
 }
 
 async fn infer(
     api: &Api,
     message: pb::ModelInferRequest,
-    forwarded: Parameters,
+    headers: &HeaderMap,
     deadline: Option<Instant>,
 ) -> Result<pb::ModelInferResponse, ApiError> {
     let model = api.model(&message.model_name, given(&message.model_version)).await?;
-    let mut request = InferRequest::try_from(message).map_err(|error| ApiError::invalid(model.name(), error))?;
-    request.parameters.extend(forwarded);
-    api.infer(&model, request, deadline).await.map(Into::into)
+    let request = InferRequest::try_from(message).map_err(|error| ApiError::invalid(model.name(), error))?;
+    api.infer(&model, request, headers, deadline).await.map(Into::into)
 }
 
 async fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {

@@ -35,7 +35,7 @@ pub(crate) async fn read(mut body: Body, limit: usize) -> Result<Bytes, Status> 
     }
     let length = start.get_u32() as usize;
     if length > limit {
-        return Err(Status::out_of_range(format!(
+        return Err(Status::resource_exhausted(format!(
             "a message of {length} bytes is over this server's limit of {limit}"
         )));
     }

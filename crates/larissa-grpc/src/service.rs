@@ -2,27 +2,28 @@ use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Instant;
 
 use bytes::Bytes;
-use futures_util::StreamExt;
-use http_body_util::{BodyStream, StreamBody};
-use larissa_api::{Api, Category, DEFAULT_MAX_INPUT_BYTES, Restrictions};
-use larissa_protocol::grpc::{FILE_DESCRIPTOR_SET, SERVICE_NAME};
+use futures_util::TryFutureExt;
+use larissa_api::{Api, Category, DEFAULT_MAX_INPUT_BYTES, GrpcBody, Restrictions, answer_grpc};
+use larissa_protocol::grpc::SERVICE_NAME;
 use tonic::Status;
-use tonic_health::pb::health_server::{self, HealthServer};
+use tonic_health::pb::health_server;
 use tower_service::Service;
 
 use crate::call::{Framing, Request, Response, status};
 use crate::health::Health;
 use crate::inference::Method;
+use crate::reflection::{self, Reflection};
 
 /// Inference, health and reflection. Clones are cheap.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct GrpcService {
     shared: Arc<Shared>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Shared {
     api: Api,
     restrictions: Restrictions,
@@ -36,13 +37,13 @@ impl GrpcService {
         Self { shared: Arc::new(Shared { api, restrictions: Restrictions::new(), framing }) }
     }
 
-    /// Which calls need secret metadata.
+    /// Which calls need a key or secret metadata.
     pub fn restrictions(mut self, restrictions: Restrictions) -> Self {
         Arc::make_mut(&mut self.shared).restrictions = restrictions;
         self
     }
 
-    /// The largest message, both before and after decompression.
+    /// The largest message, both before and after decompression. 256 MiB by default.
     pub fn max_input_bytes(mut self, bytes: usize) -> Self {
         Arc::make_mut(&mut self.shared).framing.max_input_bytes = bytes;
         self
@@ -59,7 +60,7 @@ impl<B> Service<http::Request<B>> for GrpcService
 where
     B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
 {
-    type Response = http::Response<tonic::body::Body>;
+    type Response = http::Response<GrpcBody>;
     type Error = Infallible;
     type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Infallible>> + Send>>;
 
@@ -69,47 +70,39 @@ where
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
         let (shared, request) = (Arc::clone(&self.shared), request.map(tonic::body::Body::new));
-        Box::pin(async move { Ok(shared.answer(request).await.unwrap_or_else(Status::into_http)) })
+        Box::pin(async move {
+            let answer = |request, deadline| shared.answer(request, deadline).unwrap_or_else(Status::into_http);
+            Ok(answer_grpc(request, answer).await)
+        })
     }
+}
+
+#[cfg(feature = "tonic-0-14")]
+impl tonic::server::NamedService for GrpcService {
+    const NAME: &'static str = SERVICE_NAME;
 }
 
 impl Shared {
-    async fn answer(&self, request: Request) -> Result<Response, Status> {
+    async fn answer(&self, request: Request, deadline: Option<Instant>) -> Result<Response, Status> {
         let path = request.uri().path();
         let unknown = || Status::unimplemented(format!("this server has no method {path:.200}"));
         let allow = |category, headers| self.restrictions.check(category, headers).map_err(|error| status(&error));
-        let unreadable = |error| Status::internal(format!("the descriptors cannot be read: {error}"));
-        let Ok(response) = match path.trim_start_matches('/').split_once('/').ok_or_else(unknown)? {
+        Ok(match path.trim_start_matches('/').split_once('/').ok_or_else(unknown)? {
             (SERVICE_NAME, method) => {
                 let (method, category) = Method::named(method).ok_or_else(unknown)?;
                 allow(category, request.headers())?;
-                Ok(method.call(&self.api, &self.restrictions, self.framing, request).await)
+                method.call(&self.api, &self.restrictions, self.framing, request, deadline).await
             }
             (health_server::SERVICE_NAME, _) => {
                 allow(Category::Health, request.headers())?;
-                HealthServer::new(Health(self.api.clone())).call(request).await
+                let Ok(response) = Health::service(self.api.clone()).call(request).await;
+                response
             }
-            ("grpc.reflection.v1.ServerReflection", _) => {
-                reflection().build_v1().map_err(unreadable)?.call(self.until_draining(request)).await
-            }
-            ("grpc.reflection.v1alpha.ServerReflection", _) => {
-                reflection().build_v1alpha().map_err(unreadable)?.call(self.until_draining(request)).await
+            (service, reflection::METHOD) if reflection::SERVICES.contains(&service) => {
+                let handler = Reflection(self.api.clone());
+                Box::pin(self.framing.for_questions().codec().streaming(handler, request)).await
             }
             _ => return Err(unknown()),
-        };
-        Ok(response)
+        })
     }
-
-    /// Tools keep a reflection stream open for as long as they run, which must not hold up a shutdown.
-    fn until_draining(&self, request: Request) -> Request {
-        request
-            .map(|body| tonic::body::Body::new(StreamBody::new(BodyStream::new(body).take_until(self.api.draining()))))
-    }
-}
-
-/// Built for each call, since calls are rare and most servers never get one.
-fn reflection() -> tonic_reflection::server::Builder<'static> {
-    tonic_reflection::server::Builder::configure()
-        .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
-        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
 }

@@ -4,6 +4,7 @@
 
 use std::future::{Ready, ready};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
@@ -13,49 +14,52 @@ use futures_util::{FutureExt, Stream, StreamExt};
 use http::HeaderMap;
 use larissa_api::{Api, ApiError, InferStream};
 use larissa_protocol::grpc::pb;
-use larissa_protocol::{InferRequest, InferResponse, Parameters};
+use larissa_protocol::{InferRequest, InferResponse};
 use tonic::server::StreamingService;
 use tonic::{Status, Streaming};
 
-use crate::call::{deadline, given, status};
+use crate::call::{given, status};
 
 type Item = Result<pb::ModelStreamInferResponse, Status>;
 
 /// With this many unanswered, a stream is not read, and HTTP/2's flow control holds its sender back.
 const MAX_UNANSWERED: usize = 1024;
 
+/// What holds for every request of a call.
 #[derive(Clone)]
-pub(crate) struct StreamInfer {
+pub(crate) struct StreamInfer(Arc<Shared>);
+
+struct Shared {
     api: Api,
+    headers: HeaderMap,
     deadline: Option<Instant>,
-    forwarded: Parameters,
     /// An error ends the call with its status, instead of arriving as a message.
     errors_end_call: bool,
 }
 
 impl StreamInfer {
-    pub(crate) fn new(api: Api, headers: &HeaderMap) -> Self {
+    pub(crate) fn new(api: Api, headers: HeaderMap, deadline: Option<Instant>) -> Self {
         let errors_end_call =
             headers.get("triton_grpc_error").is_some_and(|on| on.as_bytes().eq_ignore_ascii_case(b"true"));
-        Self { forwarded: api.forwarded(headers), api, deadline: deadline(headers), errors_end_call }
+        Self(Arc::new(Shared { api, headers, deadline, errors_end_call }))
     }
 
     async fn begin(self, message: pb::ModelInferRequest) -> Begun {
-        let (id, errors_end_call) = (message.id.clone(), self.errors_end_call);
+        let Self(call) = self;
+        let (id, errors_end_call) = (message.id.clone(), call.errors_end_call);
         let begun = async {
-            let model = self.api.model(&message.model_name, given(&message.model_version)).await?;
+            let model = call.api.model(&message.model_name, given(&message.model_version)).await?;
             let invalid = |error| ApiError::invalid(model.name(), error);
-            let mut request = InferRequest::try_from(message).map_err(invalid)?;
-            request.parameters.extend(self.forwarded);
+            let request = InferRequest::try_from(message).map_err(invalid)?;
             if !model.is_decoupled() {
-                let (api, deadline, id) = (self.api.clone(), self.deadline, id.clone());
+                let id = id.clone();
                 return Ok(Begun::Once(Box::pin(async move {
-                    let outcome = api.infer(&model, request, deadline).await;
+                    let outcome = call.api.infer(&model, request, &call.headers, call.deadline).await;
                     outcome.map_or_else(|error| failure(&error, id, errors_end_call), |it| Ok(item(it, true)))
                 })));
             }
             let owes_ending = request.flag("triton_enable_empty_final_response").map_err(invalid)?;
-            let responses = self.api.infer_stream(&model, request, self.deadline)?;
+            let responses = call.api.infer_stream(&model, request, &call.headers, call.deadline)?;
             Ok(Begun::Streaming(Decoupled { responses, owes_ending, errors_end_call }.into()))
         };
         begun.await.unwrap_or_else(|error| Begun::Once(ready(failure(&error, id, errors_end_call)).boxed()))
@@ -110,7 +114,7 @@ impl StreamingService<pb::ModelInferRequest> for StreamInfer {
     type Future = Ready<Result<tonic::Response<Exchange>, Status>>;
 
     fn call(&mut self, request: tonic::Request<Streaming<pb::ModelInferRequest>>) -> Self::Future {
-        let input = Input::Open { requests: Box::new(request.into_inner()), draining: self.api.draining().boxed() };
+        let input = Input::Open { requests: Box::new(request.into_inner()), draining: self.0.api.draining().boxed() };
         let (unanswered, streams) = (FuturesOrdered::new(), SelectAll::new());
         ready(Ok(tonic::Response::new(Exchange { call: self.clone(), input, beginning: None, unanswered, streams })))
     }

@@ -23,9 +23,7 @@ pub(crate) async fn start(
         let request = rest::decode_generate(text, &larissa_api::input_metadata(&target));
         request.map_err(|error| ApiError::invalid(target.name(), error))
     });
-    let mut request = request.await?;
-    request.parameters.extend(api.forwarded(headers));
-    Ok(api.infer_stream(model, request, None)?)
+    Ok(api.infer_stream(model, request.await?, headers, None)?)
 }
 
 pub(crate) async fn once(mut responses: InferStream) -> Result<Response, Failure> {

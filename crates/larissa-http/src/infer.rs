@@ -9,15 +9,11 @@ use larissa_protocol::{BinaryOutputs, InferRequest, InferResponse, rest};
 
 use crate::body::{self, RequestBody};
 use crate::coding::Coding;
+use crate::offload::{LARGE_OUTPUT, LARGE_TEXT, offload};
+use crate::raw;
 use crate::response::{self, Failure, JSON, Response};
 
 static HEADER_LENGTH: HeaderName = HeaderName::from_static(rest::HEADER_LENGTH);
-
-/// Work on more text than this takes milliseconds, and leaves the I/O thread so that other callers do not wait.
-pub(crate) const LARGE_TEXT: usize = 4 << 20;
-
-/// Compressing takes about ten times as long for each byte as parsing does.
-const LARGE_COMPRESSED: usize = LARGE_TEXT / 16;
 
 /// A response smaller than this fits in one packet as it is.
 const WORTH_COMPRESSING: usize = 1024;
@@ -36,15 +32,14 @@ pub(crate) async fn infer(
         bytes = offload(true, move || coding.decompress(&bytes, limit)).await?;
     }
     let (target, limits, large) = (model.clone(), api.limits(), header_length.unwrap_or(bytes.len()) > LARGE_TEXT);
-    let (mut request, binary) = offload(large, move || Ok(decode(&target, limits, bytes, header_length)?)).await?;
-    request.parameters.extend(api.forwarded(headers));
+    let (request, binary) = offload(large, move || Ok(decode(&target, limits, bytes, header_length)?)).await?;
 
-    let response = api.infer(&model, request, None).await?;
+    let response = api.infer(&model, request, headers, None).await?;
 
     let coding = Coding::for_response(headers);
     let work = response.outputs.iter().filter(|output| coding.is_some() || !binary.contains(&output.name));
     let work: usize = work.map(|output| output.tensor.as_bytes().len()).sum();
-    offload(work > LARGE_COMPRESSED, move || encode(&response, &binary, coding)).await
+    offload(work > LARGE_OUTPUT, move || encode(&response, &binary, coding)).await
 }
 
 fn header_length(headers: &HeaderMap) -> Result<Option<usize>, Failure> {
@@ -63,7 +58,7 @@ fn decode(
     header_length: Option<usize>,
 ) -> Result<(InferRequest, BinaryOutputs), ApiError> {
     if header_length == Some(0) {
-        return Ok((larissa_api::raw_request(model, body)?, BinaryOutputs::all()));
+        return Ok((raw::request(model, body)?, BinaryOutputs::all()));
     }
     let json = header_length.and_then(|length| body.get(..length)).unwrap_or(&body);
     limits.check_nesting(json).map_err(|why| ApiError::invalid(model.name(), why))?;
@@ -85,14 +80,4 @@ fn encode(response: &InferResponse, binary: &BinaryOutputs, coding: Option<Codin
     headers.extend(header_length.map(|length| (HEADER_LENGTH.clone(), length.into())));
     headers.extend(coding.map(|coding| (CONTENT_ENCODING, HeaderValue::from_static(coding.name()))));
     Ok(response)
-}
-
-pub(crate) async fn offload<T: Send + 'static>(
-    large: bool,
-    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
-) -> Result<T, Failure> {
-    if !large {
-        return work();
-    }
-    tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
 }

@@ -14,12 +14,14 @@ use crate::route::{Action, Route};
 use crate::{docs, generate, repository, settings, v1};
 
 /// Everything under `/v2` and `/v1`, with `/openapi.json` and `/docs`. Clones are cheap.
-#[derive(Clone)]
+///
+/// Behind a router that strips a path prefix, as axum's `nest_service` does, it needs no setting.
+#[derive(Clone, Debug)]
 pub struct HttpService {
     shared: Arc<Shared>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Shared {
     api: Api,
     restrictions: Restrictions,
@@ -38,13 +40,13 @@ impl HttpService {
         }
     }
 
-    /// Which calls need a secret header.
+    /// Which calls need a key or a secret header.
     pub fn restrictions(mut self, restrictions: Restrictions) -> Self {
         Arc::make_mut(&mut self.shared).restrictions = restrictions;
         self
     }
 
-    /// The largest body, both before and after decompression. A larger one gets 413.
+    /// The largest body, both before and after decompression. A larger one gets 413. 256 MiB by default.
     pub fn max_input_bytes(mut self, bytes: usize) -> Self {
         Arc::make_mut(&mut self.shared).max_input_bytes = bytes;
         self

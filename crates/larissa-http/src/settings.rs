@@ -8,8 +8,7 @@ use larissa_api::Api;
 use larissa_protocol::Parameter;
 use serde_json::Value;
 
-use crate::body::RequestBody;
-use crate::repository::{SMALL, read};
+use crate::body::{RequestBody, SMALL, read_json};
 use crate::response::{Failure, Response, json};
 
 pub(crate) async fn logging(api: &Api, head: &Parts, body: &mut impl RequestBody) -> Result<Response, Failure> {
@@ -17,7 +16,7 @@ pub(crate) async fn logging(api: &Api, head: &Parts, body: &mut impl RequestBody
         let wrong = |_| Failure::bad_request(format_args!("{name:.80}: expected a string, a number or a boolean"));
         Ok((name.clone(), serde_json::from_value::<Parameter>(value).map_err(wrong)?))
     };
-    let changes = changes(head, body).await?.into_iter().map(typed).collect::<Result<_, Failure>>()?;
+    let changes = changes(api, head, body).await?.into_iter().map(typed).collect::<Result<_, Failure>>()?;
     Ok(json(&api.update_log_settings(changes)?))
 }
 
@@ -33,7 +32,8 @@ pub(crate) async fn trace(
         Value::Array(values) => (name, values.into_iter().map(text).collect()),
         value => (name, vec![text(value)]),
     };
-    let settings = api.update_trace_settings(model, &changes(head, body).await?.into_iter().map(listed).collect())?;
+    let settings =
+        api.update_trace_settings(model, &changes(api, head, body).await?.into_iter().map(listed).collect())?;
     let shown = |(name, values): (String, Vec<String>)| {
         let value = if name == "trace_level" { Value::from(values) } else { values.concat().into() };
         (name, value)
@@ -41,6 +41,6 @@ pub(crate) async fn trace(
     Ok(json(&settings.into_iter().map(shown).collect::<BTreeMap<_, _>>()))
 }
 
-async fn changes(head: &Parts, body: &mut impl RequestBody) -> Result<BTreeMap<String, Value>, Failure> {
-    if head.method == Method::GET { Ok(BTreeMap::new()) } else { read(&head.headers, body, SMALL).await }
+async fn changes(api: &Api, head: &Parts, body: &mut impl RequestBody) -> Result<BTreeMap<String, Value>, Failure> {
+    if head.method == Method::GET { Ok(BTreeMap::new()) } else { read_json(api, &head.headers, body, SMALL).await }
 }

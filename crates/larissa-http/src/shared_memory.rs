@@ -7,9 +7,8 @@ use larissa_api::Api;
 use larissa_protocol::{CudaRegion, SystemRegion};
 use percent_encoding::percent_decode_str;
 
-use crate::body::RequestBody;
-use crate::infer::offload;
-use crate::repository::{SMALL, read};
+use crate::body::{RequestBody, SMALL, read_json};
+use crate::offload::offload;
 use crate::response::{Failure, JSON, Response, json, ok};
 
 pub(crate) struct Call<'a> {
@@ -62,12 +61,12 @@ impl<'a> Call<'a> {
             (Verb::Unregister, false) => api.unregister_system_regions(name),
             (Verb::Unregister, true) => api.unregister_cuda_regions(name),
             (Verb::Register, false) => {
-                let mut region: SystemRegion = read(headers, body, SMALL).await?;
+                let mut region: SystemRegion = read_json(api, headers, body, SMALL).await?;
                 region.name = name.unwrap_or_default().to_owned();
                 api.register_system_region(region)?;
             }
             (Verb::Register, true) => {
-                let (mut region, api): (CudaRegion, _) = (read(headers, body, SMALL).await?, api.clone());
+                let (mut region, api): (CudaRegion, _) = (read_json(api, headers, body, SMALL).await?, api.clone());
                 region.name = name.unwrap_or_default().to_owned();
                 offload(true, move || Ok(api.register_cuda_region(region)?)).await?;
             }

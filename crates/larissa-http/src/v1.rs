@@ -9,7 +9,7 @@ use larissa_protocol::{InferRequest, InferResponse, NamedTensor, TensorMetadata}
 use serde_json::json;
 
 use crate::body::{self, RequestBody};
-use crate::infer::{LARGE_TEXT, offload};
+use crate::offload::{LARGE_OUTPUT, offload};
 use crate::response::{self, Failure, JSON, Response, json};
 
 /// Instances that do not fit one batch are run in parts, this many at once.
@@ -41,19 +41,18 @@ pub(crate) async fn predict(
     body: &mut impl RequestBody,
     limit: usize,
 ) -> Result<Response, Failure> {
-    let (target, forwarded) = (model.clone(), api.forwarded(headers));
+    let target = model.clone();
     let parts = body::decode_text(api, headers, body, limit, move |text| {
         let inputs = larissa_api::input_metadata(&target);
         let parts =
             rest::decode_v1(text, &inputs).map_err(|error| error.to_string()).and_then(|(mut request, layout)| {
                 check_signature(&mut request, &target)?;
-                request.parameters.extend(forwarded);
                 divide(request, layout, &inputs, target.config().max_batch_size as usize)
             });
         parts.map_err(|why| ApiError::invalid(target.name(), why))
     });
     let run = |(request, layout)| async move {
-        let response = api.infer(model, request, None).await?;
+        let response = api.infer(model, request, headers, None).await?;
         Ok::<_, ApiError>((with_scalars(response, model), layout))
     };
     let answers: Vec<_> =
@@ -61,7 +60,7 @@ pub(crate) async fn predict(
 
     let outputs = answers.iter().flat_map(|(response, _)| &response.outputs);
     let (bytes, name) = (outputs.map(|output| output.tensor.as_bytes().len()).sum::<usize>(), model.name().to_owned());
-    offload(bytes > LARGE_TEXT / 16, move || {
+    offload(bytes > LARGE_OUTPUT, move || {
         let text = rest::encode_v1(&answers).map_err(|error| ApiError::invalid(&name, error))?;
         Ok(response::ok(JSON, vec![text.into()]))
     })

@@ -39,7 +39,7 @@ impl Instance for Echo {
     fn run(&mut self, batch: &Batch) -> Result<TensorMap, BackendError> {
         let (_, x) = batch.pieces().next().ok_or_else(|| BackendError::internal("no input"))?;
         let mut buffer = self.0.take(x.byte_count()).map_err(BackendError::internal)?;
-        let gathered = x.gather_into(buffer.bytes()).unwrap_or_default().to_vec();
+        let gathered = x.gather_into(&mut buffer).unwrap_or_default().to_vec();
         self.1.synchronize().map_err(BackendError::internal)?;
         Ok([("y", Tensor::from_bytes(x.datatype(), x.shape(), gathered)?)].into())
     }

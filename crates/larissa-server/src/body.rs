@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use bytes::Bytes;
+use http::header::CONTENT_TYPE;
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
 use tokio::time::{Instant, Sleep};
@@ -50,6 +51,17 @@ pub(crate) struct Framing {
 }
 
 impl Framing {
+    /// For a gRPC call on a port that takes others too. The content type alone would let a REST call claim a stream's
+    /// patience, so the path must also be `/package.Service/Method`.
+    pub(crate) fn if_grpc<B>(request: &http::Request<B>) -> Option<Self> {
+        let path = (request.version() == http::Version::HTTP_2).then(|| request.uri().path())?;
+        let (service, method) = path.strip_prefix('/')?.split_once('/')?;
+        let is_grpc = service.contains('.')
+            && !method.contains('/')
+            && request.headers().get(CONTENT_TYPE)?.as_bytes().starts_with(b"application/grpc");
+        is_grpc.then(|| Self::of_method(path))
+    }
+
     pub(crate) fn of_method(path: &str) -> Self {
         Self { owes_message: !path.contains("Stream") && !path.contains("Reflection"), ..Self::default() }
     }
@@ -166,6 +178,18 @@ impl fmt::Debug for RequestBody {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_grpc_method_is_framed_on_a_port_that_takes_rest_too() {
+        let is_framed = |path, content_type| {
+            let request = http::Request::post(path).version(http::Version::HTTP_2).header(CONTENT_TYPE, content_type);
+            Framing::if_grpc(&request.body(()).unwrap()).is_some()
+        };
+        assert!(is_framed("/inference.GRPCInferenceService/ModelStreamInfer", "application/grpc+proto"));
+        assert!(!is_framed("/inference.GRPCInferenceService/ModelStreamInfer", "application/json"));
+        assert!(!is_framed("/v2/models/a.Stream/infer", "application/grpc"));
+        assert!(!is_framed("/predictions/a.Stream", "application/grpc"));
+    }
 
     #[test]
     fn the_ends_of_messages_are_found_wherever_a_stream_is_cut() {

@@ -1,6 +1,6 @@
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use crate::front::Front;
 use crate::linger::Linger;
@@ -9,6 +9,7 @@ use crate::socket::Bound;
 use crate::{Api, Endpoint, FrontEnd, Limits, Origins, Protocol, Server, ServerError};
 
 /// Chooses what a [`Server`] serves, and where.
+#[must_use]
 pub struct ServerBuilder {
     fronts: Vec<(Endpoint, Front)>,
     common: Common,
@@ -40,7 +41,7 @@ impl ServerBuilder {
         }
     }
 
-    /// Serves a REST API, such as an [`HttpService`](crate::HttpService).
+    /// Serves a REST API, such as an [`HttpService`](crate::HttpService). The service may take gRPC calls too.
     pub fn http(self, endpoint: impl Into<Endpoint>, service: impl FrontEnd) -> Self {
         self.with(endpoint.into(), Front::new(Protocol::Http, service))
     }
@@ -102,6 +103,12 @@ impl ServerBuilder {
     }
 }
 
+impl fmt::Debug for ServerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerBuilder").field("ports", &self.fronts).finish_non_exhaustive()
+    }
+}
+
 /// A server whose addresses are claimed but not yet open.
 pub struct Reserved {
     plan: ServerBuilder,
@@ -120,6 +127,12 @@ impl Reserved {
             Err(error) => Err(refusal(&endpoint, &front, error)),
         };
         Ok(Server { common, ports: fronts.into_iter().zip(self.sockets).map(listen).collect::<Result<_, _>>()? })
+    }
+}
+
+impl fmt::Debug for Reserved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reserved").field("ports", &self.plan.fronts).finish_non_exhaustive()
     }
 }
 

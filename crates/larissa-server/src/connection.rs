@@ -130,7 +130,9 @@ impl Connections {
         let verdict = self.origins.judge(&request, is_local);
         // A client that holds on to its connection would otherwise stay until the port closes under it.
         let is_last = request.version() < Version::HTTP_2 && self.api.engine().is_draining();
-        let framing = self.is_grpc.then(|| Framing::of_method(request.uri().path()));
+        let framing =
+            if self.is_grpc { Some(Framing::of_method(request.uri().path())) } else { Framing::if_grpc(&request) };
+        let is_grpc = framing.is_some();
         let mut request = request.map(|body| RequestBody::new(body, Arc::clone(&self.intake), framing));
         if is_local {
             request.extensions_mut().insert(FromThisMachine);
@@ -138,8 +140,13 @@ impl Connections {
         async move {
             let (mut response, added) = match verdict {
                 Verdict::Pass(added) => {
-                    poll_fn(|context| service.poll_ready(context)).await?;
-                    (service.call(request).await?.map(Either::Left), added)
+                    let failed = |error: S::Error| failure(&error.into(), is_grpc);
+                    let response =
+                        match poll_fn(|context| service.poll_ready(context).map_err(failed).map_err(Box::new)).await {
+                            Ok(()) => service.call(request).await.map_or_else(failed, |it| it.map(Either::Left)),
+                            Err(response) => *response,
+                        };
+                    (response, added)
                 }
                 Verdict::Preflight(added) => (own_response(StatusCode::NO_CONTENT, String::new()), Some(added)),
                 Verdict::Refuse(why) => (own_response(StatusCode::FORBIDDEN, error_body(&why)), None),
@@ -152,6 +159,15 @@ impl Connections {
             }
             Ok(response)
         }
+    }
+}
+
+fn failure<B>(error: &BoxError, is_grpc: bool) -> Response<B> {
+    // At up to twelve bytes for a character, this still fits a gRPC client's limit on metadata.
+    let why = format!("{:.500}", error.to_string());
+    match is_grpc {
+        true => tonic::Status::unknown(why).into_http().map(Either::Right),
+        false => own_response(StatusCode::INTERNAL_SERVER_ERROR, error_body(&why)),
     }
 }
 

@@ -10,11 +10,15 @@ use crate::{Address, Protocol};
 #[allow(missing_docs)]
 pub enum ServerError {
     #[error("cannot serve {protocol} on {address}: {error}")]
+    #[non_exhaustive]
     Listen { protocol: Protocol, address: Address, error: io::Error },
     #[error("cannot use {} for TLS: {problem}", file.display())]
+    #[non_exhaustive]
     Tls { file: PathBuf, problem: String },
     #[error("{given:?} cannot be used for CORS: expected {expected}")]
+    #[non_exhaustive]
     Cors { given: String, expected: &'static str },
     #[error("work was still unfinished {timeout:?} after the shutdown began")]
+    #[non_exhaustive]
     ExitTimeout { timeout: Duration },
 }

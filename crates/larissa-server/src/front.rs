@@ -1,7 +1,7 @@
 //! What answers on a port.
 
-use std::convert::Infallible;
 use std::error::Error;
+use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,12 +12,14 @@ use crate::connection::Connections;
 use crate::socket::Accepted;
 use crate::{Protocol, RequestBody};
 
-/// Any tower service from HTTP requests to responses that cannot fail, so a front end may be wrapped in layers.
+/// Any tower service from HTTP requests to responses, such as a front end in layers or an axum router.
+///
+/// If it fails, as tower's timeout does, the caller gets the error's text with 500, or with gRPC's `UNKNOWN`.
 pub trait FrontEnd:
     Service<
         http::Request<RequestBody>,
         Response = http::Response<Self::Body>,
-        Error = Infallible,
+        Error: Into<Box<dyn Error + Send + Sync>>,
         Future: Send + 'static,
     > + Clone
     + Send
@@ -30,7 +32,12 @@ pub trait FrontEnd:
 
 impl<S, B> FrontEnd for S
 where
-    S: Service<http::Request<RequestBody>, Response = http::Response<B>, Error = Infallible, Future: Send + 'static>,
+    S: Service<
+            http::Request<RequestBody>,
+            Response = http::Response<B>,
+            Error: Into<Box<dyn Error + Send + Sync>>,
+            Future: Send + 'static,
+        >,
     S: Clone + Send + Sync + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
@@ -50,5 +57,11 @@ impl Front {
             tasks.spawn(connections.serve(socket, service.clone()));
         };
         Self { protocol, spawn: Box::new(spawn) }
+    }
+}
+
+impl fmt::Debug for Front {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.protocol.fmt(f)
     }
 }

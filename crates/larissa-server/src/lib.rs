@@ -1,19 +1,4 @@
-//! Wires the Larissa engine and its front ends to sockets, and shuts them down cleanly.
-//!
-//! ```no_run
-//! # async fn example(engine: larissa_engine::Engine, stop: impl Future<Output = ()>) -> Result<(), larissa_server::ServerError> {
-//! use larissa_server::{Api, GrpcService, HttpService, Server};
-//!
-//! let api = Api::new(engine);
-//! Server::builder(api.clone())
-//!     .http(([127, 0, 0, 1], 8000), HttpService::new(api.clone()))
-//!     .grpc(([127, 0, 0, 1], 8001), GrpcService::new(api))
-//!     .bind()?
-//!     .listen()?
-//!     .run_until(stop)
-//!     .await
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod activity;
 mod body;
@@ -35,7 +20,7 @@ pub use builder::{Reserved, ServerBuilder};
 pub use endpoint::{Address, Endpoint, Protocol};
 pub use error::ServerError;
 pub use front::FrontEnd;
-pub use larissa_api::Api;
+pub use larissa_api::{self as api, Api, Restrictions};
 pub use larissa_grpc::GrpcService;
 pub use larissa_http::{HttpService, MetricsService};
 pub use limits::Limits;

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,6 +59,12 @@ impl Server {
             _ = tokio::task::spawn_blocking(move || api.engine().shut_down()).await;
         };
         tokio::time::timeout(exit_timeout, finish).await.map_err(|_| ServerError::ExitTimeout { timeout: exit_timeout })
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("ports", &Vec::from_iter(self.endpoints())).finish_non_exhaustive()
     }
 }
 

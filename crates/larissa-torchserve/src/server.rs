@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use http::HeaderMap;
@@ -96,6 +97,12 @@ impl TorchServe {
         let trace = entry.meters[usize::from(version.is_some())].count();
         let trace = self.api.trace_for(prediction.headers).into_iter().fold(trace, larissa_engine::Trace::and);
         prediction.start(&entry.model, Some(trace), self.registry.settings.max_response_bytes)
+    }
+}
+
+impl fmt::Debug for TorchServe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TorchServe").field("store", &self.registry.settings.store).finish_non_exhaustive()
     }
 }
 

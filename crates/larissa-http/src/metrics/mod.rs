@@ -5,6 +5,7 @@ mod host;
 mod models;
 
 use std::convert::Infallible;
+use std::fmt;
 use std::future::{Ready, ready};
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -20,6 +21,8 @@ use self::models::Samples;
 use crate::response::{self, Failure, ResponseBody};
 
 /// `GET /metrics`, in Prometheus's text format and under Triton's names. Nothing is measured between scrapes.
+///
+/// It answers at any path that ends in `/metrics`, and at `/`, which is what a router leaves of a path that it nests.
 #[derive(Clone)]
 pub struct MetricsService {
     engine: Engine,
@@ -30,9 +33,9 @@ pub struct MetricsService {
 }
 
 impl MetricsService {
-    /// Reports on an engine's models, and on the host.
-    pub fn new(engine: Engine) -> Self {
-        Self { engine, host: None, gpus: None, latency_counters: true, quantiles: Arc::default() }
+    /// Reports on the models of an [`Engine`] or an [`Api`](crate::Api), and on the host.
+    pub fn new(engine: impl Into<Engine>) -> Self {
+        Self { engine: engine.into(), host: None, gpus: None, latency_counters: true, quantiles: Arc::default() }
             .host_interval(Duration::from_secs(2))
     }
 
@@ -80,6 +83,12 @@ impl MetricsService {
     }
 }
 
+impl fmt::Debug for MetricsService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MetricsService").field("quantiles", &self.quantiles).finish_non_exhaustive()
+    }
+}
+
 impl<B> tower_service::Service<http::Request<B>> for MetricsService {
     type Response = http::Response<ResponseBody>;
     type Error = Infallible;
@@ -90,8 +99,10 @@ impl<B> tower_service::Service<http::Request<B>> for MetricsService {
     }
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        let allowed = match request.uri().path() {
-            "/metrics" | "/metrics/" => Failure::check_method(request.method(), Method::GET),
+        let allowed = match request.uri().path().trim_end_matches('/') {
+            path if path.is_empty() || path.ends_with("/metrics") => {
+                Failure::check_method(request.method(), Method::GET)
+            }
             path => Err(Failure::unknown_path(path, "this port serves /metrics")),
         };
         let scrape = |()| {

@@ -4,6 +4,7 @@ mod messages;
 mod orders;
 
 use std::convert::Infallible;
+use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::HeaderMap;
+use larissa_api::{GrpcBody, answer_grpc};
 use prost::Message;
 use tonic::body::Body;
 use tonic::codec::CompressionEncoding;
@@ -28,11 +30,8 @@ use crate::{Port, TorchServe};
 const INFERENCE: &str = "/org.pytorch.serve.grpc.inference.InferenceAPIsService/";
 const MANAGEMENT: &str = "/org.pytorch.serve.grpc.management.ManagementAPIsService/";
 
-/// A status travels in a header, and clients drop those over 8 KiB.
-const LONGEST_MESSAGE: usize = 2000;
-
 /// TorchServe's `InferenceAPIsService` and `ManagementAPIsService`, from [`TorchServe::grpc`]. Clones are cheap.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct TorchServeGrpc {
     server: TorchServe,
     port: Port,
@@ -48,17 +47,20 @@ impl<B> tower_service::Service<http::Request<B>> for TorchServeGrpc
 where
     B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
 {
-    type Response = Response;
+    type Response = http::Response<GrpcBody>;
     type Error = Infallible;
-    type Future = BoxFuture<'static, Result<Response, Infallible>>;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Infallible>> + Send>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        let answer = self.clone().answer(request.map(Body::new));
-        answer.map_or_else(|status| std::future::ready(Ok(status.into_http())).boxed(), |answer| answer.map(Ok).boxed())
+        let service = self.clone();
+        let answer = |request, _deadline| {
+            service.answer(request).unwrap_or_else(|status| std::future::ready(status.into_http()).boxed())
+        };
+        answer_grpc(request.map(Body::new), answer).map(Ok).boxed()
     }
 }
 
@@ -120,7 +122,8 @@ impl TorchServeGrpc {
         let limit = self.server.registry.settings.max_request_bytes;
         let mut grpc = Grpc::new(ProstCodec::default())
             .max_decoding_message_size(limit)
-            .accept_compressed(CompressionEncoding::Gzip);
+            .accept_compressed(CompressionEncoding::Gzip)
+            .accept_compressed(CompressionEncoding::Deflate);
         async move { grpc.server_streaming(Method(self.server, method), request).await }.boxed()
     }
 }
@@ -172,5 +175,5 @@ fn status(Fault { status, message, .. }: Fault) -> Status {
         503 => Code::Unavailable,
         _ => Code::Internal,
     };
-    Status::new(code, &message[..message.floor_char_boundary(LONGEST_MESSAGE)])
+    Status::new(code, message)
 }

@@ -87,6 +87,7 @@ fn download(start: &Url, path: &Path, allow: impl Fn(&Url) -> Result<(), Fault>)
     Err(refuse(start, &format_args!("it redirects more than {MOST_REDIRECTS} times")))
 }
 
+/// It trusts the platform's roots, and takes its proxy from the environment. Each redirect is checked by the caller.
 fn agent() -> ureq::Agent {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is far lighter to build than aws-lc")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());

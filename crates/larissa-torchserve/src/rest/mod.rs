@@ -1,5 +1,6 @@
 //! The REST API.
 
+mod either;
 mod input;
 mod orders;
 mod output;
@@ -7,19 +8,15 @@ mod repository;
 mod route;
 mod store;
 
-use std::convert::Infallible;
-use std::future::poll_fn;
+use std::fmt;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use futures_util::future::{self, BoxFuture, MapOk};
-use futures_util::{FutureExt, TryFutureExt};
 use http::{HeaderValue, Method, StatusCode};
-use http_body_util::Either;
 use larissa_api::{Api, RequestBody, Restrictions, discard_body};
 use tower_service::Service;
 
-pub use self::output::AnswerBody;
+pub use self::either::{ResponseBody, ResponseFuture};
 use self::repository::Repository;
 use crate::fault::Fault;
 use crate::{Port, TorchServe, prediction};
@@ -48,34 +45,33 @@ impl<S> TorchServeHttp<S> {
     }
 }
 
-type Response<B> = http::Response<Either<AnswerBody, B>>;
+impl<S: fmt::Debug> fmt::Debug for TorchServeHttp<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TorchServeHttp").field("others", &self.others).finish_non_exhaustive()
+    }
+}
 
 impl<S, In, Out> Service<http::Request<In>> for TorchServeHttp<S>
 where
-    S: Service<http::Request<In>, Response = http::Response<Out>, Error = Infallible, Future: Send>
-        + Clone
-        + Send
-        + 'static,
+    S: Service<http::Request<In>, Response = http::Response<Out>, Future: Send> + Clone + Send + 'static,
     In: RequestBody,
     Out: Send + 'static,
 {
-    type Response = Response<Out>;
-    type Error = Infallible;
-    type Future = future::Either<
-        MapOk<S::Future, fn(S::Response) -> Response<Out>>,
-        BoxFuture<'static, Result<Response<Out>, Infallible>>,
-    >;
+    type Response = http::Response<ResponseBody<Out>>;
+    type Error = S::Error;
+    type Future = ResponseFuture<S::Future, Out, S::Error>;
 
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
         self.others.poll_ready(context)
     }
 
     fn call(&mut self, request: http::Request<In>) -> Self::Future {
-        let passed_on: fn(_) -> _ = |response: S::Response| response.map(Either::Right);
         if matches!(*self.models, Models::Repository(_)) && request.uri().path().starts_with("/v2") {
-            return self.others.call(request).map_ok(passed_on).left_future();
+            return ResponseFuture::passed_on(self.others.call(request));
         }
-        let (models, mut others) = (Arc::clone(&self.models), self.others.clone());
+        // The one that is ready goes with the request, since it may hold a place that a clone would wait for.
+        let (models, fresh) = (Arc::clone(&self.models), self.others.clone());
+        let mut others = std::mem::replace(&mut self.others, fresh);
         let answer = async move {
             let ((head, mut body), id) = (request.into_parts(), prediction::new_id());
             let outcome = match &*models {
@@ -87,12 +83,9 @@ where
                     discard_body(body);
                     outcome
                         .unwrap_or_else(|fault| output::fault(fault, head.uri.path().starts_with("/v")))
-                        .map(Either::Left)
+                        .map(ResponseBody::own)
                 }
-                None => {
-                    poll_fn(|context| others.poll_ready(context)).await?;
-                    passed_on(others.call(http::Request::from_parts(head, body)).await?)
-                }
+                None => others.call(http::Request::from_parts(head, body)).await?.map(ResponseBody::passed_on),
             };
             HeaderValue::try_from(id).into_iter().for_each(|id| _ = response.headers_mut().insert("x-request-id", id));
             if let Models::Store(server, _) = &*models {
@@ -100,7 +93,7 @@ where
             }
             Ok(response)
         };
-        answer.boxed().right_future()
+        ResponseFuture::routed(Box::pin(answer))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Responses.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::{fmt, io};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -19,7 +19,7 @@ pub(super) type Response = http::Response<AnswerBody>;
 
 /// The body of a response. If a handler fails after it has begun to stream, this fails too, so that the client does
 /// not take what it has for the whole.
-pub struct AnswerBody {
+pub(super) struct AnswerBody {
     first: Option<Bytes>,
     rest: Option<BoxStream<'static, Result<Answer, Fault>>>,
 }
@@ -46,12 +46,6 @@ impl Body for AnswerBody {
             Some(_) => SizeHint::new(),
             None => SizeHint::with_exact(self.first.as_ref().map_or(0, |first| first.len() as u64)),
         }
-    }
-}
-
-impl fmt::Debug for AnswerBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AnswerBody").field("first", &self.first).finish_non_exhaustive()
     }
 }
 

@@ -1,5 +1,3 @@
-use std::str::FromStr;
-
 /// Where one of TorchServe's ports listens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -16,12 +14,8 @@ impl Address {
     pub(super) fn port(port: u16) -> Self {
         Self { host: None, port, is_secure: false }
     }
-}
 
-impl FromStr for Address {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
         const EXPECTED: &str = "expected http://HOST:PORT or https://HOST:PORT";
         let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(EXPECTED)?;
         let port = url.port_or_known_default().ok_or(EXPECTED)?;

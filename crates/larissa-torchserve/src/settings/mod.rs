@@ -117,7 +117,7 @@ impl Settings {
         let minutes = |text: &str| Duration::try_from_secs_f64(text.parse::<f64>().ok()?.min(1e9) * 60.0).ok();
         let token_life =
             read.with("token_expiration_min", |text| minutes(text).ok_or("expected a number, 0 or more"))?;
-        let http = |key, port| Ok::<_, SettingsError>(read.parsed(key)?.unwrap_or(Address::port(port)));
+        let http = |key, port| Ok::<_, SettingsError>(read.with(key, Address::parse)?.unwrap_or(Address::port(port)));
         let grpc = |host, key, port| {
             let (host, port) = (read.parsed(host)?, read.parsed(key)?.unwrap_or(port));
             Ok::<_, SettingsError>(Address { host, port, is_secure: read.switch("enable_grpc_ssl", false)? })
@@ -272,6 +272,12 @@ mod tests {
             assert!(error.starts_with(&format!("f:2: {key} cannot be")), "{error}");
         }
         assert!(reading("inference_address=https://localhost:1").unwrap_err().to_string().contains("certificate_file"));
+    }
+
+    #[test]
+    fn a_key_is_found_in_any_letter_case() {
+        let properties = Properties::new().set("Python", "first", "a").or_set("PYTHON", "second", "b");
+        assert_eq!(properties.get("Python"), Some("first"));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use super::SettingsError;
 const MOST_BYTES: u64 = 4 << 20;
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 
-/// Settings as text, from a `config.properties` and from whatever overrides it.
+/// Settings as text, from a `config.properties` and from whatever overrides it. Keys ignore letter case.
 #[derive(Clone, Debug, Default)]
 pub struct Properties {
     pub(super) entries: BTreeMap<String, Entry>,
@@ -75,7 +75,7 @@ impl Properties {
 
     /// The value of one that is set and not empty.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.entries.get(key).map(|entry| entry.value.as_str()).filter(|value| !value.is_empty())
+        self.entries.get(&key.to_ascii_lowercase()).map(|entry| entry.value.as_str()).filter(|value| !value.is_empty())
     }
 
     /// Applies variables such as `TS_JOB_QUEUE_SIZE`, if `enable_envvars_config` is on.

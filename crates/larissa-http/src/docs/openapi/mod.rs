@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use self::models::Described;
 use crate::coding::Coding;
-use crate::infer::offload;
+use crate::offload::offload;
 use crate::response::{self, Failure, JSON, Response};
 
 const SCHEMAS: &str = include_str!("schemas.json");

@@ -1,13 +1,12 @@
 use bytes::Bytes;
+use larissa_api::ApiError;
 use larissa_engine::{Model, Tensor};
 use larissa_protocol::{InferRequest, NamedTensor};
-
-use crate::ApiError;
 
 /// Makes a request out of a body that is nothing but the bytes of a model's only input, in a batch of one.
 ///
 /// One variable dimension is worked out from the length. For a `BYTES` input, the body is the single element.
-pub fn raw_request(model: &Model, body: Bytes) -> Result<InferRequest, ApiError> {
+pub(crate) fn request(model: &Model, body: Bytes) -> Result<InferRequest, ApiError> {
     let config = model.config();
     let refuse = |detail: &dyn std::fmt::Display| ApiError::invalid(model.name(), format_args!("a raw body {detail}"));
     let ([input], Some(datatype)) = (&config.input[..], config.input.first().and_then(|input| input.data_type)) else {
