@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, SyncSender};
@@ -25,7 +26,7 @@ pub enum ExporterError {
     #[error("the header {0:?} has a name or a value that HTTP does not allow")]
     Header(String),
     #[error("cannot start a thread: {0}")]
-    Thread(#[from] std::io::Error),
+    Thread(std::io::Error),
 }
 
 /// Makes traces whose spans go to one collector. Clones share its thread.
@@ -40,6 +41,8 @@ struct Shared {
 }
 
 /// Chooses what an [`Exporter`] sends.
+#[derive(Clone)]
+#[must_use]
 pub struct ExporterBuilder {
     url: String,
     headers: Vec<(String, String)>,
@@ -80,8 +83,21 @@ impl ExporterBuilder {
             },
         };
         let (errands, inbox) = mpsc::sync_channel(BACKLOG);
-        std::thread::Builder::new().name("telemetry".into()).spawn(move || courier.run(&inbox))?;
+        std::thread::Builder::new()
+            .name("telemetry".into())
+            .spawn(move || courier.run(&inbox))
+            .map_err(ExporterError::Thread)?;
         Ok(Exporter(Arc::new(Shared { errands, ratio: self.ratio, has_overflowed: AtomicBool::new(false) })))
+    }
+}
+
+/// Leaves out the URL and the headers, which may hold a secret.
+impl fmt::Debug for ExporterBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExporterBuilder")
+            .field("resource", &self.resource)
+            .field("ratio", &self.ratio)
+            .finish_non_exhaustive()
     }
 }
 
