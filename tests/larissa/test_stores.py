@@ -182,6 +182,15 @@ def test_offline_serves_from_the_cache_without_asking(bucket):
     assert bucket.relay.asked == b""
 
 
+def test_offline_serves_from_a_cache_that_cannot_be_written(bucket, cache):
+    stop(bucket.serve())
+    # A folder in the lock's place stops even the superuser, unlike permissions.
+    (lock,) = cached(cache, "lock")
+    lock.unlink()
+    lock.mkdir()
+    assert added(bucket.serve("--offline")) == 10
+
+
 def test_a_model_after_more_than_a_page_of_objects_is_found(bucket):
     for index in range(bucket.emulator.page_size + 50):
         bucket.put(f"models/m/1/{index}", b"x")

@@ -154,6 +154,14 @@ impl Store for Remote {
             };
             verdict.map_err(|reason| self.fetch_error(object, reason))?;
         }
+        if self.cache.is_read_only {
+            let absent = || Error::Fetch {
+                location: self.location().to_owned(),
+                path: names::common(&objects.iter().collect::<Vec<_>>()).to_owned(),
+                reason: "no model in the cache has these files, and it cannot be written".to_owned(),
+            };
+            return Ok(Box::new(self.cache.borrow_snapshot(&objects).ok_or_else(absent)?));
+        }
         let snapshot = self.cache.hold(&objects)?;
         snapshot.fill(&objects, |targets| self.download(targets))?;
         Ok(Box::new(snapshot))

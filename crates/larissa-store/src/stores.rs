@@ -72,6 +72,7 @@ impl Stores {
     }
 
     /// Forbids the network. A store then lists its [remembered](Store::remembered) files, and fails if it has none.
+    /// A cache that has them need not be writable.
     #[must_use]
     pub fn offline(mut self, offline: bool) -> Self {
         self.offline = offline;
@@ -98,7 +99,8 @@ impl Stores {
         let offline = self.forbids_network(&address)?;
         let source = sources::open(&address, &self.environment)?;
         let identity = [source.endpoint(), &address.location];
-        let cache = Arc::new(Cache::open(self.cache_directory.as_deref(), &self.environment, identity)?);
+        let cache =
+            Arc::new(Cache::open(self.cache_directory.as_deref(), &self.environment, identity, offline.is_some())?);
         let (limits, observer) = (self.limits, self.observer.clone());
         let (last_listing, throttled) = (Mutex::default(), Mutex::default());
         Ok(Arc::new(Remote { address, source, cache, offline, limits, observer, last_listing, throttled }))

@@ -20,6 +20,11 @@ impl Lock {
         Self::wait(path, File::lock_shared).map_err(Error::cache(path))
     }
 
+    /// Needs no right to write.
+    pub(super) fn shared_if_possible(path: &Path) -> Option<Self> {
+        File::open(path).ok().filter(|file| file.lock_shared().is_ok()).map(Self)
+    }
+
     /// When in doubt, it is not.
     pub(super) fn is_free(path: &Path) -> bool {
         match File::options().read(true).write(true).open(path) {

@@ -17,6 +17,7 @@
 
 mod disk;
 mod prune;
+mod read_only;
 mod snapshot;
 mod sweep;
 
@@ -44,24 +45,35 @@ pub(crate) struct Cache {
     listed: Mutex<Option<HashSet<String>>>,
     /// How long other addresses keep their files after their last use.
     keep: Option<Duration>,
+    pub(crate) is_read_only: bool,
 }
 
 impl Cache {
-    pub(crate) fn open(chosen: Option<&Path>, environment: &Environment, identity: [&str; 2]) -> Result<Self, Error> {
+    /// Offline, a cache that cannot be written will do if it has models.
+    pub(crate) fn open(
+        chosen: Option<&Path>,
+        environment: &Environment,
+        identity: [&str; 2],
+        is_offline: bool,
+    ) -> Result<Self, Error> {
         let keep = prune::keep(environment)?;
-        let mut outcome = Err(Error::setting("LARISSA_CACHE_DIR", "set it, since there is no home directory"));
+        let mut error = Error::setting("LARISSA_CACHE_DIR", "set it, since there is no home directory");
         for directory in directories(chosen, environment) {
             let layout = std::path::absolute(&directory).unwrap_or(directory).join(LAYOUT);
-            let cache = Self { root: layout.join(checksum::key(identity)), listed: Mutex::default(), keep };
-            outcome = disk::create_private(&layout).and_then(|()| cache.lock()).map(|_lock| {
-                _ = fs::write(cache.root.join("address"), identity.join("\n") + "\n");
-                cache
-            });
-            if outcome.is_ok() {
-                break;
+            let root = layout.join(checksum::key(identity));
+            let cache = Self { root, listed: Mutex::default(), keep, is_read_only: false };
+            match disk::create_private(&layout).and_then(|()| cache.lock()) {
+                Ok(_lock) => {
+                    _ = fs::write(cache.root.join("address"), identity.join("\n") + "\n");
+                    return Ok(cache);
+                }
+                Err(_) if is_offline && cache.models().next().is_some() => {
+                    return Ok(Self { is_read_only: true, ..cache });
+                }
+                Err(cause) => error = cause,
             }
         }
-        outcome
+        Err(error)
     }
 
     /// Starts a snapshot or joins it. From here on, no sweep takes its blobs. `objects` are in order.

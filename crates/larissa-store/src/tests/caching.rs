@@ -195,3 +195,21 @@ fn a_cache_of_the_first_format_opens() {
     snapshot.remember("s3://bucket/models/m");
     assert_eq!(fixture.files_in("models"), [std::path::PathBuf::from(record)]);
 }
+
+#[test]
+fn offline_a_cache_need_not_be_writable() {
+    let fixture = Fixture::new(&MODEL);
+    fetch_all(&*fixture.open("")).remember("m");
+    // A folder in the lock's place stops even the superuser, unlike permissions.
+    let lock = fixture.files_in("lock").remove(0);
+    fs::remove_file(&lock).and_then(|()| fs::create_dir(&lock)).unwrap();
+    fails(fixture.stores.open(&fixture.address("")), &["LARISSA_CACHE_DIR"]);
+
+    let store = fixture.stores.clone().offline(true).open(&fixture.address("")).unwrap();
+    let files = store.list().unwrap();
+    assert_eq!(text(&*store.fetch(&files[1..]).unwrap(), "m/config"), "config");
+    let snapshot = store.fetch(&files).unwrap();
+    assert_eq!(text(&*snapshot, "m/1/model"), "weights");
+    fs::remove_file(snapshot.folder().join("m/config")).unwrap();
+    fails(store.fetch(&files), &["cannot be written"]);
+}
