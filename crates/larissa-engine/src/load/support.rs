@@ -90,6 +90,7 @@ pub(super) fn without_effect(config: &ModelConfig, context: &LoadContext) -> Vec
             "",
             [("instance_group", !config.instance_group.is_empty()), ("model_warmup", !config.model_warmup.is_empty())],
         );
+        fields.add("ensemble_scheduling.", [("max_inflight_requests", ensemble.max_inflight_requests > 0)]);
         for (index, step) in ensemble.step.iter().enumerate() {
             let prefix = format!("ensemble_scheduling.step[{index}].");
             fields.add(&prefix, [("model_namespace", !step.model_namespace.is_empty())]);
