@@ -50,8 +50,8 @@ impl WorkerBackend {
 
     /// Takes its platform, its files and its default instances from `twin`, which is never asked to load anything.
     /// Without a twin, a config must name this backend.
-    pub fn described_by(mut self, twin: Box<dyn Backend>) -> Self {
-        self.twin = Some(twin.into());
+    pub fn described_by(mut self, twin: impl Backend) -> Self {
+        self.twin = Some(Arc::new(twin));
         self
     }
 
