@@ -81,14 +81,6 @@ pub struct Buffer {
     pool: BufferPool,
 }
 
-impl Buffer {
-    /// All of it.
-    #[deprecated = "use `&mut buffer`, which derefs to its bytes"]
-    pub fn bytes(&mut self) -> &mut [u8] {
-        self
-    }
-}
-
 impl Deref for Buffer {
     type Target = [u8];
 
