@@ -43,3 +43,7 @@ pub use responder::{Cancellation, Cancelled, Delivery, Receipt, Responder};
 pub use responses::Responses;
 pub use sequence::{SequenceId, SequenceStep};
 pub use signature::{Need, Signature, TensorSpec};
+
+/// The least stack that the engine and workers give a thread that loads or runs a model. It is the size of a main
+/// thread's, which is what native runtimes are tested with.
+pub const STACK_BYTES: usize = 8 << 20;

@@ -66,12 +66,6 @@ impl EngineBuilder {
         self
     }
 
-    /// As [`backend`](Self::backend).
-    #[deprecated = "use `backend`, which takes a box too"]
-    pub fn boxed_backend(self, backend: Box<dyn Backend>) -> Self {
-        self.backend(backend)
-    }
-
     /// Adds a batching policy, in place of any earlier one of its name. A model asks for it in its config:
     ///
     /// ```text

@@ -43,6 +43,3 @@ pub use serve::{InstanceStatus, Model, QueuedRequest, Responses, Submission};
 pub use statistics::{ComputeTimings, FailureReason, Histogram, Latencies, Stages, Statistics, Timing};
 pub use table::{ModelState, ModelStatus};
 pub use trace::{Span, Trace};
-
-/// The size of a main thread's stack, which is what native runtimes are tested with.
-const STACK_BYTES: usize = 8 << 20;

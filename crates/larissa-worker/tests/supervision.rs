@@ -22,6 +22,7 @@ const EXIT: i32 = -2;
 const HANG: i32 = -3;
 const PANIC: i32 = -4;
 const REFUSE: i32 = -5;
+const GIVE_UP: i32 = -6;
 
 #[derive(Clone)]
 struct Stuntman;
@@ -69,6 +70,7 @@ impl Instance for Stuntman {
                 std::thread::park();
             },
             PANIC => panic!("on purpose"),
+            GIVE_UP => Err(BackendError::new(larissa_backend::ErrorKind::Crashed, "the device is lost")),
             REFUSE => Err(BackendError::invalid_input("not that one")),
             _ => Ok([("pid", Tensor::from_vec(x.shape(), vec![std::process::id() as i32; x.len()])?)].into()),
         }
@@ -118,9 +120,14 @@ impl Served {
 }
 
 #[tokio::test]
-async fn a_worker_that_dies_or_hangs_fails_one_request_and_is_replaced() {
+async fn a_worker_that_dies_hangs_or_gives_up_fails_one_request_and_is_replaced() {
     let served = Served::load(stunt_worker().timeout(Duration::from_secs(2)), "").unwrap();
-    for (stunt, expected) in [(ABORT, "SIGABRT"), (EXIT, "died (exit status: 0)"), (HANG, "did not answer in time")] {
+    for (stunt, expected) in [
+        (ABORT, "SIGABRT"),
+        (EXIT, "died (exit status: 0)"),
+        (HANG, "did not answer in time"),
+        (GIVE_UP, "the device is lost"),
+    ] {
         let before = served.send(0).await.unwrap();
         let error = served.send(stunt).await.unwrap_err();
         assert!(error.kind() == ErrorKind::Internal && error.to_string().contains(expected), "{error}");

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use futures_channel::oneshot;
 
-use crate::STACK_BYTES;
+use larissa_backend::STACK_BYTES;
+
 use crate::sync::lock;
 use crate::{Error, ErrorKind};
 

@@ -1,10 +1,10 @@
 use std::sync::Mutex;
 
+use larissa_backend::STACK_BYTES;
 use larissa_config::closest;
 use larissa_repository::RepositoryError;
 
 use super::{ControlMode, Lifecycle, Occasion, Shared, poll};
-use crate::STACK_BYTES;
 use crate::sync::lock;
 
 /// Why a [`Lifecycle`] did not start. A model that fails to load is not such a reason.

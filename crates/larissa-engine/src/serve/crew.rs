@@ -5,12 +5,11 @@ use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread::JoinHandle;
 use std::time::SystemTime;
 
-use larissa_backend::{BackendError, Device};
+use larissa_backend::{BackendError, Device, STACK_BYTES};
 use larissa_scheduler::Claim;
 
 use super::instance::Worker;
 use super::{Core, memory};
-use crate::STACK_BYTES;
 use crate::load::Warmup;
 use crate::sync::lock;
 

@@ -10,13 +10,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use larissa_backend::{Backend, BackendError, Batch, InstanceContext, Model, catch_panic};
+use larissa_backend::{Backend, BackendError, Batch, InstanceContext, Model, STACK_BYTES, catch_panic};
 
 use self::calls::Switchboard;
 use crate::wire::{Answer, Channel, Config, Control, Failure, Hello, Link, Load, Loaded, Run, Started};
-
-/// The size of a main thread's stack, which is what native runtimes are tested with.
-const STACK_BYTES: usize = 8 << 20;
 
 /// How long running batches get, once the server has gone, before the process exits under them.
 const LAST_WORDS: Duration = Duration::from_secs(2);

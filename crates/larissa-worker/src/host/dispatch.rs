@@ -6,8 +6,8 @@ use std::thread::Builder;
 
 use larissa_backend::{BackendError, Call, Host, Target, catch_panic};
 
-use super::line::STACK_BYTES;
 use crate::lock;
+use larissa_backend::STACK_BYTES;
 
 /// The calls held for each model that was not ready. Each entry has a thread, which removes it once it is empty.
 #[derive(Clone, Default)]

@@ -70,8 +70,15 @@ impl Remote {
         let sent = link.sender.send(Run { wanted: batch.wanted_outputs() }, inputs);
         match sent.and_then(|()| link.receiver.receive::<Answer<()>>()) {
             Ok((outcome, outputs)) => {
-                self.session = Some(Session { process, way: Way::Batches(link) });
-                outcome.map(|()| outputs.into_iter().collect()).map_err(|failure| Mishap::Final(failure.into()))
+                let outcome = outcome.map_err(BackendError::from);
+                if outcome.as_ref().is_err_and(|error| error.kind() == larissa_backend::ErrorKind::Crashed) {
+                    // It says that it is beyond repair, as after a fault on its GPU.
+                    process.kill();
+                    process.ending.wait();
+                } else {
+                    self.session = Some(Session { process, way: Way::Batches(link) });
+                }
+                outcome.map(|()| outputs.into_iter().collect()).map_err(Mishap::Final)
             }
             // A socket is reset, instead of ending, when its peer closed with something still unread.
             Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use larissa_backend::tensor::Parameter;
 use larissa_backend::{
     BackendError, Cancellation, Delivery, ErrorKind, Host, Metric, MetricKind, MetricSpec, Receipt, Responder,
-    Response, Target, catch_panic,
+    Response, STACK_BYTES, Target, catch_panic,
 };
 
 use super::dispatch::Dispatch;
@@ -19,9 +19,6 @@ use crate::wire::{Answered, Kind, Level, Link, Question, Receiver, Sender, Tenso
 
 /// A health check that takes longer than five seconds has failed. Workers pause between them.
 const HEALTH_LASTS: Duration = Duration::from_secs(6);
-
-/// Models load on these threads, and native runtimes expect a main thread's stack.
-pub(super) const STACK_BYTES: usize = 8 << 20;
 
 /// The model that a worker serves, and what it may ask.
 #[derive(Clone)]

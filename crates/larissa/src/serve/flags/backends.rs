@@ -66,7 +66,7 @@ impl BackendFlags {
         let timeout = Duration::from_secs(self.worker_timeout_secs.into());
         let workers =
             Workers { isolate: &self.isolate, directories: &self.backend_directory, timeout, python: &self.python };
-        Ok(backends::all(&self.built_in, &workers)?.into_iter().fold(engine, EngineBuilder::boxed_backend))
+        Ok(backends::all(&self.built_in, &workers)?.into_iter().fold(engine, EngineBuilder::backend))
     }
 }
 
