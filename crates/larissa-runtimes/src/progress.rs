@@ -5,8 +5,10 @@
 #[non_exhaustive]
 pub enum Progress<'a> {
     /// Another process is installing the same runtime. If it succeeds, nothing follows.
+    #[non_exhaustive]
     Waiting,
     /// A download has begun. If an index cannot resume it, it begins again from zero, with another `Started`.
+    #[non_exhaustive]
     Started {
         /// The name of the file.
         file: &'a str,
@@ -14,6 +16,7 @@ pub enum Progress<'a> {
         total_bytes: Option<u64>,
     },
     /// More of the file has arrived.
+    #[non_exhaustive]
     Advanced {
         /// All the bytes received since `Started`.
         done_bytes: u64,

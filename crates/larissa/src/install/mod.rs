@@ -19,7 +19,7 @@ use larissa_runtimes::Runtime;
 pub(crate) use self::progress::installer;
 pub(crate) use self::torch_worker::torch_worker;
 use self::worker_plan::WorkerPlan;
-use crate::terminal;
+use crate::{logging, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
@@ -40,6 +40,7 @@ fn runtime_names() -> impl TypedValueParser<Value = Runtime> {
 }
 
 pub(crate) fn run(flags: &Flags) -> anyhow::Result<()> {
+    logging::start_quietly()?;
     let installer = installer(flags.offline);
     // Planned first, so that a missing tool is named before minutes of downloading.
     let plan = |&runtime: &Runtime| {

@@ -96,7 +96,7 @@ impl<'a> Bench<'a> {
     /// A candidate is first measured for `duration`.
     pub(crate) fn search(&mut self, search: &Search, duration: Duration, status: &ProgressBar) -> Result<Tuning> {
         let mut count = 0;
-        search.clone().run(|candidate @ Candidate { settings, callers, .. }, stage| {
+        search.run(|candidate @ Candidate { settings, callers, .. }, stage| {
             count += 1;
             let (kind, length) = if stage == Stage::Final { ("finalist", FINAL_LENGTH) } else { ("trying", 1) };
             status.set_message(format!("measurement {count}, {kind}: {candidate}"));
