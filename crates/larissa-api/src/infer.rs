@@ -110,8 +110,7 @@ impl Api {
 
 fn with_parameters(v2: &mut InferRequest) -> Result<Request, ProtocolError> {
     if let Some(name) = v2.parameters.keys().find(|name| name.starts_with("triton_") && *name != EMPTY_FINAL_RESPONSE) {
-        let (name, problem) = (format!("{name:.200}"), "names that start with triton_ are reserved".to_owned());
-        return Err(ProtocolError::Parameter { name, problem });
+        return Err(ProtocolError::parameter(name, "names that start with triton_ are reserved"));
     }
     let id = v2.sequence_id()?.map(|id| match id {
         Parameter::String(text) => SequenceId::from(&**text),

@@ -144,11 +144,15 @@ async fn infer(
 }
 
 async fn server_live(_: &Api, _: pb::ServerLiveRequest) -> Result<pb::ServerLiveResponse, ApiError> {
-    Ok(pb::ServerLiveResponse { live: true })
+    let mut response = pb::ServerLiveResponse::default();
+    response.live = true;
+    Ok(response)
 }
 
 async fn server_ready(api: &Api, _: pb::ServerReadyRequest) -> Result<pb::ServerReadyResponse, ApiError> {
-    Ok(pb::ServerReadyResponse { ready: api.readiness().is_ok() })
+    let mut response = pb::ServerReadyResponse::default();
+    response.ready = api.readiness().is_ok();
+    Ok(response)
 }
 
 async fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::ServerMetadataResponse, ApiError> {
@@ -156,7 +160,9 @@ async fn server_metadata(api: &Api, _: pb::ServerMetadataRequest) -> Result<pb::
 }
 
 async fn model_ready(api: &Api, asked: pb::ModelReadyRequest) -> Result<pb::ModelReadyResponse, ApiError> {
-    Ok(pb::ModelReadyResponse { ready: api.model_readiness(&asked.name, given(&asked.version)).is_ok() })
+    let mut response = pb::ModelReadyResponse::default();
+    response.ready = api.model_readiness(&asked.name, given(&asked.version)).is_ok();
+    Ok(response)
 }
 
 async fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb::ModelMetadataResponse, ApiError> {
@@ -165,7 +171,9 @@ async fn model_metadata(api: &Api, asked: pb::ModelMetadataRequest) -> Result<pb
 
 async fn model_config(api: &Api, asked: pb::ModelConfigRequest) -> Result<pb::ModelConfigResponse, ApiError> {
     let config = to_protobuf(&api.model_config(&asked.name, given(&asked.version)).await?);
-    Ok(pb::ModelConfigResponse { config: Some(config.map_err(|error| ApiError::new(Status::Internal, error))?) })
+    let mut response = pb::ModelConfigResponse::default();
+    response.config = Some(config.map_err(|error| ApiError::new(Status::Internal, error))?);
+    Ok(response)
 }
 
 async fn model_statistics(

@@ -115,7 +115,8 @@ mod tests {
     #[test]
     fn a_message_survives_being_cut_anywhere_and_equals_prosts() {
         let raw_output_contents = [3, WORTH_A_CHUNK, 0, WORTH_A_CHUNK + 1].map(|size| vec![7; size].into()).into();
-        let response = pb::ModelInferResponse { id: "a".into(), raw_output_contents, ..Default::default() };
+        let mut response = pb::ModelInferResponse::default();
+        (response.id, response.raw_output_contents) = ("a".into(), raw_output_contents);
         let framed = chunks(response.clone()).unwrap().concat();
         for piece in [1, 4, 5, 6, 1000, framed.len()] {
             assert_eq!(reading(&framed, piece, usize::MAX).unwrap(), response.encode_to_vec());

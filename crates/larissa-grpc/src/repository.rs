@@ -16,7 +16,7 @@ pub(crate) async fn load(
     may_upload: Result<(), ApiError>,
 ) -> Result<pb::RepositoryModelLoadResponse, ApiError> {
     let name = std::mem::take(&mut asked.model_name);
-    api.load(&name, asked.try_into()?, may_upload).await.map(|()| pb::RepositoryModelLoadResponse {})
+    api.load(&name, asked.try_into()?, may_upload).await.map(|()| pb::RepositoryModelLoadResponse::default())
 }
 
 pub(crate) async fn unload(
@@ -24,5 +24,5 @@ pub(crate) async fn unload(
     mut asked: pb::RepositoryModelUnloadRequest,
 ) -> Result<pb::RepositoryModelUnloadResponse, ApiError> {
     let name = std::mem::take(&mut asked.model_name);
-    api.unload(&name, asked.try_into()?).await.map(|()| pb::RepositoryModelUnloadResponse {})
+    api.unload(&name, asked.try_into()?).await.map(|()| pb::RepositoryModelUnloadResponse::default())
 }

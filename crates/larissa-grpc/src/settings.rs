@@ -11,8 +11,14 @@ use crate::call::given;
 pub(crate) async fn trace(api: &Api, asked: pb::TraceSettingRequest) -> Result<pb::TraceSettingResponse, ApiError> {
     let changes = asked.settings.into_iter().map(|(name, setting)| (name, setting.value)).collect();
     let settings = api.update_trace_settings(given(&asked.model_name), &changes)?.into_iter();
-    let settings = settings.map(|(name, value)| (name, pb::trace_setting_response::SettingValue { value }));
-    Ok(pb::TraceSettingResponse { settings: settings.collect() })
+    let settings = settings.map(|(name, value)| {
+        let mut setting = pb::trace_setting_response::SettingValue::default();
+        setting.value = value;
+        (name, setting)
+    });
+    let mut response = pb::TraceSettingResponse::default();
+    response.settings = settings.collect();
+    Ok(response)
 }
 
 pub(crate) async fn logging(api: &Api, asked: pb::LogSettingsRequest) -> Result<pb::LogSettingsResponse, ApiError> {
@@ -20,17 +26,20 @@ pub(crate) async fn logging(api: &Api, asked: pb::LogSettingsRequest) -> Result<
         Some(Asked::BoolParam(on)) => Ok((name, on.into())),
         Some(Asked::Uint32Param(number)) => Ok((name, i64::from(number).into())),
         Some(Asked::StringParam(text)) => Ok((name, text.into())),
-        None => Err(ApiError::new(Status::InvalidArgument, format_args!("{name:.80}: it has no value"))),
+        _ => Err(ApiError::new(Status::InvalidArgument, format_args!("{name:.80}: it has no value"))),
     };
     let write = |(name, value)| {
-        let parameter_choice = match value {
+        let mut setting = pb::log_settings_response::SettingValue::default();
+        setting.parameter_choice = match value {
             Parameter::Bool(on) => Some(Told::BoolParam(on)),
             Parameter::Int(number) => u32::try_from(number).ok().map(Told::Uint32Param),
             Parameter::String(text) => Some(Told::StringParam(text)),
             _ => None,
         };
-        (name, pb::log_settings_response::SettingValue { parameter_choice })
+        (name, setting)
     };
     let settings = api.update_log_settings(asked.settings.into_iter().map(read).collect::<Result<_, _>>()?)?;
-    Ok(pb::LogSettingsResponse { settings: settings.into_iter().map(write).collect() })
+    let mut response = pb::LogSettingsResponse::default();
+    response.settings = settings.into_iter().map(write).collect();
+    Ok(response)
 }

@@ -96,7 +96,9 @@ impl Stream for Decoupled {
 
 fn item(mut response: InferResponse, is_final: bool) -> pb::ModelStreamInferResponse {
     response.parameters.insert("triton_final_response".to_owned(), is_final.into());
-    pb::ModelStreamInferResponse { error_message: String::new(), infer_response: Some(response.into()) }
+    let mut item = pb::ModelStreamInferResponse::default();
+    item.infer_response = Some(response.into());
+    item
 }
 
 fn failure(error: &ApiError, id: String, ends_call: bool) -> Item {
@@ -105,7 +107,9 @@ fn failure(error: &ApiError, id: String, ends_call: bool) -> Item {
     }
     let mut response = InferResponse::default();
     response.id = id;
-    Ok(pb::ModelStreamInferResponse { error_message: error.to_string(), ..item(response, true) })
+    let mut failed = item(response, true);
+    failed.error_message = error.to_string();
+    Ok(failed)
 }
 
 impl StreamingService<pb::ModelInferRequest> for StreamInfer {

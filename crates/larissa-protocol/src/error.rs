@@ -15,6 +15,7 @@ pub enum ProtocolError {
     Tensor { role: Role, name: String, problem: String },
     /// One parameter is at fault.
     #[error("parameter {name:?}: {problem}")]
+    #[non_exhaustive]
     Parameter { name: String, problem: String },
     /// The message as a whole is at fault.
     #[error("{0}")]

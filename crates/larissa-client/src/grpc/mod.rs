@@ -28,15 +28,16 @@ use route;
 
 impl Grpc {
     pub(crate) async fn is_live(&self) -> Result<bool> {
-        Ok(self.unary::<pb::ServerLiveResponse>(route!("ServerLive"), pb::ServerLiveRequest {}).await?.live)
+        Ok(self.unary::<pb::ServerLiveResponse>(route!("ServerLive"), pb::ServerLiveRequest::default()).await?.live)
     }
 
     pub(crate) async fn is_ready(&self) -> Result<bool> {
-        Ok(self.unary::<pb::ServerReadyResponse>(route!("ServerReady"), pb::ServerReadyRequest {}).await?.ready)
+        Ok(self.unary::<pb::ServerReadyResponse>(route!("ServerReady"), pb::ServerReadyRequest::default()).await?.ready)
     }
 
     pub(crate) async fn is_model_ready(&self, model: ModelRef<'_>) -> Result<bool> {
-        let request = pb::ModelReadyRequest { name: model.name.into(), version: model.version.into() };
+        let mut request = pb::ModelReadyRequest::default();
+        (request.name, request.version) = (model.name.into(), model.version.into());
         match self.unary::<pb::ModelReadyResponse>(route!("ModelReady"), request).await {
             Err(ClientError::Server { status: Status::NotFound, .. }) => Ok(false),
             other => Ok(other?.ready),
@@ -44,18 +45,20 @@ impl Grpc {
     }
 
     pub(crate) async fn server_metadata(&self) -> Result<ServerMetadata> {
-        let request = pb::ServerMetadataRequest {};
+        let request = pb::ServerMetadataRequest::default();
         Ok(self.unary::<pb::ServerMetadataResponse>(route!("ServerMetadata"), request).await?.into())
     }
 
     pub(crate) async fn model_metadata(&self, model: ModelRef<'_>) -> Result<ModelMetadata> {
-        let request = pb::ModelMetadataRequest { name: model.name.into(), version: model.version.into() };
+        let mut request = pb::ModelMetadataRequest::default();
+        (request.name, request.version) = (model.name.into(), model.version.into());
         let response: pb::ModelMetadataResponse = self.unary(route!("ModelMetadata"), request).await?;
         response.try_into().map_err(ClientError::response)
     }
 
     pub(crate) async fn model_config(&self, model: ModelRef<'_>) -> Result<serde_json::Value> {
-        let request = pb::ModelConfigRequest { name: model.name.into(), version: model.version.into() };
+        let mut request = pb::ModelConfigRequest::default();
+        (request.name, request.version) = (model.name.into(), model.version.into());
         let response: pb::ModelConfigResponse = self.unary(route!("ModelConfig"), request).await?;
         let config = response.config.ok_or_else(|| ClientError::response("it has no config"))?;
         config::to_json(&config).map_err(ClientError::response)
@@ -63,7 +66,8 @@ impl Grpc {
 
     pub(crate) async fn statistics(&self, model: Option<ModelRef<'_>>) -> Result<StatisticsResponse> {
         let model = model.unwrap_or(ModelRef::new(""));
-        let request = pb::ModelStatisticsRequest { name: model.name.into(), version: model.version.into() };
+        let mut request = pb::ModelStatisticsRequest::default();
+        (request.name, request.version) = (model.name.into(), model.version.into());
         Ok(self.unary::<pb::ModelStatisticsResponse>(route!("ModelStatistics"), request).await?.into())
     }
 
@@ -78,11 +82,12 @@ impl Grpc {
     }
 
     fn addressed(&self, model: ModelRef<'_>, request: InferRequest) -> pb::ModelInferRequest {
-        let wire = match self.settings.tensor_format {
+        let mut wire = match self.settings.tensor_format {
             TensorFormat::Elements => typed_request(request),
             TensorFormat::Auto | TensorFormat::Binary => request.into(),
         };
-        pb::ModelInferRequest { model_name: model.name.into(), model_version: model.version.into(), ..wire }
+        (wire.model_name, wire.model_version) = (model.name.into(), model.version.into());
+        wire
     }
 
     pub(crate) async fn index(&self, request: IndexRequest) -> Result<Vec<IndexEntry>> {
@@ -91,12 +96,14 @@ impl Grpc {
     }
 
     pub(crate) async fn load(&self, model: &str, request: LoadRequest) -> Result<()> {
-        let request = pb::RepositoryModelLoadRequest { model_name: model.into(), ..request.into() };
+        let mut request = pb::RepositoryModelLoadRequest::from(request);
+        request.model_name = model.into();
         self.unary::<pb::RepositoryModelLoadResponse>(route!("RepositoryModelLoad"), request).await.map(drop)
     }
 
     pub(crate) async fn unload(&self, model: &str, request: UnloadRequest) -> Result<()> {
-        let request = pb::RepositoryModelUnloadRequest { model_name: model.into(), ..request.into() };
+        let mut request = pb::RepositoryModelUnloadRequest::from(request);
+        request.model_name = model.into();
         self.unary::<pb::RepositoryModelUnloadResponse>(route!("RepositoryModelUnload"), request).await.map(drop)
     }
 }

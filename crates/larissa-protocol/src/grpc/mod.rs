@@ -16,7 +16,7 @@ pub use typed::typed_request;
 
 /// The messages of `grpc_service.proto` and `model_config.proto`.
 ///
-/// Those that may gain a field or a value are `#[non_exhaustive]`. Convert one from this crate's own message, or start
+/// They grow with the protocol, so all are `#[non_exhaustive]`. Convert one from this crate's own message, or start
 /// from `default` and set its fields.
 ///
 /// ```
