@@ -5,7 +5,7 @@
 use larissa_torchserve::{Properties, Settings};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let text = larissa_archive::decode_text(data);
+    let text = larissa_config::decode_text(data);
     if let Ok(properties) = Properties::parse("config.properties", &text) {
         // The store is listed, so the input does not choose it.
         let properties = properties.set("model_store", env!("CARGO_MANIFEST_DIR"), "the target");

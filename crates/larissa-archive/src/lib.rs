@@ -17,7 +17,6 @@ pub use scratch::Scratch;
 /// Manifests and settings are given whole as its values.
 pub use serde_json;
 pub use settings::{Devices, ModelSettings};
-pub use text::decode_text;
 pub use tuning::Tuning;
 
 /// The name of the backend that runs archives.

@@ -49,7 +49,7 @@ pub(crate) fn install(
 /// Covers the wheels and folders beside it that the file names, since a rebuilt one often keeps its name.
 fn key(mut about: String, file: &Path) -> io::Result<String> {
     let (bytes, folder) = (std::fs::read(file)?, file.parent().unwrap_or(file));
-    let text = larissa_archive::decode_text(&bytes);
+    let text = larissa_backend::config::decode_text(&bytes);
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
     let words = lines.flat_map(|line| line.split([' ', '\t', '=', '['])).filter(|word| !word.is_empty());
     let named = words.filter(|word| !word.starts_with('/') && !word.contains("..")).map(|word| folder.join(word));

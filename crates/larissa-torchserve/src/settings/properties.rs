@@ -38,7 +38,7 @@ impl Properties {
         if bytes.len() as u64 > MOST_BYTES {
             return Err(SettingsError::new(&origin, format_args!("it is over the limit of {MOST_BYTES} bytes")));
         }
-        Self::parse(&origin, &larissa_archive::decode_text(&bytes))
+        Self::parse(&origin, &larissa_config::decode_text(&bytes))
     }
 
     /// Reads text. `file` names it in messages.

@@ -18,7 +18,7 @@ pub(super) fn requests(file: &Path, model_folder: &Path, model: &ModelMetadata) 
     let unreadable = || format!("cannot read {}", file.display());
     let size = file.metadata().with_context(unreadable)?.len();
     ensure!(size <= MOST_BYTES, "{} is over the limit of {} MiB", file.display(), MOST_BYTES >> 20);
-    let text = larissa_archive::decode_text(&fs::read(file).with_context(unreadable)?).to_string();
+    let text = larissa_config::decode_text(&fs::read(file).with_context(unreadable)?);
     let lines: Vec<_> = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
     ensure!(
         (1..=MOST_SENTENCES).contains(&lines.len()),

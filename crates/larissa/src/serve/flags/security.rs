@@ -76,7 +76,7 @@ impl SecurityFlags {
         let files = [(Role::Inference, &self.api_key_file), (Role::Management, &self.management_key_file)];
         for (role, file) in files.into_iter().filter_map(|(role, file)| Some((role, file.as_ref()?))) {
             let bytes = std::fs::read(file).with_context(|| format!("cannot read the keys in {}", file.display()))?;
-            let text = larissa_archive::decode_text(&bytes);
+            let text = larissa_config::decode_text(&bytes);
             let lines = (1..).zip(text.lines().map(str::trim));
             let keys: Vec<_> = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).collect();
             ensure!(!keys.is_empty(), "{} holds no keys, and would leave the server open", file.display());
