@@ -144,6 +144,11 @@ impl Body for GrpcBody {
     fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let Self { frames, deadline, alarm } = self.get_mut();
         let Some(open) = frames else { return Poll::Ready(None) };
+        // A stream that always has a message ready would never wait for the alarm.
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            *frames = None;
+            return Poll::Ready(Some(Ok(Frame::trailers(status(DEADLINE_EXCEEDED, TOO_LATE)))));
+        }
         match (Pin::new(open).poll_frame(context), deadline) {
             (Poll::Ready(Some(Ok(mut frame))), _) => {
                 if let Some(trailers) = frame.trailers_mut() {
@@ -177,6 +182,16 @@ impl fmt::Debug for GrpcBody {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_body_that_never_waits_still_ends_at_its_deadline() {
+        let ready = http_body_util::Full::new(Bytes::from("message")).map_err(BoxError::from).boxed_unsync();
+        let mut body = GrpcBody { frames: Some(ready), deadline: Some(Instant::now()), alarm: None };
+        let polled = Pin::new(&mut body).poll_frame(&mut Context::from_waker(std::task::Waker::noop()));
+        let Poll::Ready(Some(Ok(frame))) = polled else { panic!("no frame came") };
+        assert_eq!(frame.trailers_ref().unwrap()["grpc-status"], DEADLINE_EXCEEDED);
+        assert!(body.is_end_stream());
+    }
 
     #[test]
     fn a_timeout_is_digits_and_a_unit() {

@@ -41,7 +41,8 @@ impl ServerBuilder {
         }
     }
 
-    /// Serves a REST API, such as an [`HttpService`](crate::HttpService). The service may take gRPC calls too.
+    /// Serves a REST API, such as an [`HttpService`](crate::HttpService). To serve gRPC on the same port, see
+    /// [`Endpoint::also_grpc`].
     pub fn http(self, endpoint: impl Into<Endpoint>, service: impl FrontEnd) -> Self {
         self.with(endpoint.into(), Front::new(Protocol::Http, service))
     }

@@ -130,8 +130,10 @@ impl Connections {
         let verdict = self.origins.judge(&request, is_local);
         // A client that holds on to its connection would otherwise stay until the port closes under it.
         let is_last = request.version() < Version::HTTP_2 && self.api.engine().is_draining();
-        let framing =
-            if self.is_grpc { Some(Framing::of_method(request.uri().path())) } else { Framing::if_grpc(&request) };
+        let framing = match self.is_grpc {
+            true => Some(Framing::of_method(request.uri().path())),
+            false => self.endpoint.also_grpc.then(|| Framing::if_grpc(&request)).flatten(),
+        };
         let is_grpc = framing.is_some();
         let mut request = request.map(|body| RequestBody::new(body, Arc::clone(&self.intake), framing));
         if is_local {

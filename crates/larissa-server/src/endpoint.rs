@@ -54,6 +54,7 @@ pub struct Endpoint {
     pub(crate) keep_alive: Option<(Duration, Duration)>,
     pub(crate) max_age: Option<(Duration, Option<Duration>)>,
     pub(crate) tls: Option<Tls>,
+    pub(crate) also_grpc: bool,
 }
 
 impl Endpoint {
@@ -68,7 +69,7 @@ impl Endpoint {
     }
 
     fn at(address: Address) -> Self {
-        Self { address, reuse_port: false, keep_alive: None, max_age: None, tls: None }
+        Self { address, reuse_port: false, keep_alive: None, max_age: None, tls: None, also_grpc: false }
     }
 
     /// Where it listens.
@@ -90,6 +91,13 @@ impl Endpoint {
     /// Lets several processes share the port, with `SO_REUSEPORT`.
     pub fn reuse_port(mut self, reuse: bool) -> Self {
         self.reuse_port = reuse;
+        self
+    }
+
+    /// Says that an HTTP port's service takes gRPC calls too, so that limits apply to each message of a call to
+    /// `/package.Service/Method`, and not to its whole body. No other route of the service may have that form.
+    pub fn also_grpc(mut self, also: bool) -> Self {
+        self.also_grpc = also;
         self
     }
 

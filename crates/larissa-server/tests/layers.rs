@@ -11,7 +11,7 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use larissa_server::api::engine::Engine;
-use larissa_server::{Api, FrontEnd, GrpcService, HttpService, Limits, Server};
+use larissa_server::{Api, Endpoint, FrontEnd, GrpcService, HttpService, Limits, Server};
 use tokio::net::TcpStream;
 use tower::ServiceBuilder;
 
@@ -19,10 +19,24 @@ fn api() -> Api {
     Api::new(Engine::builder().build())
 }
 
-/// Posts over HTTP/2 to an HTTP port. The trailers come back among the headers.
+/// Posts over HTTP/2 to a port that takes both protocols. The trailers come back among the headers.
 async fn post(service: impl FrontEnd, limits: Limits, path: &str, content_type: &str, body: &[u8]) -> Response<Bytes> {
-    let server =
-        Server::builder(api()).limits(limits).http(([127, 0, 0, 1], 0), service).bind().unwrap().listen().unwrap();
+    post_to(loopback().also_grpc(true), service, limits, path, content_type, body).await
+}
+
+fn loopback() -> Endpoint {
+    ([127, 0, 0, 1], 0).into()
+}
+
+async fn post_to(
+    endpoint: Endpoint,
+    service: impl FrontEnd,
+    limits: Limits,
+    path: &str,
+    content_type: &str,
+    body: &[u8],
+) -> Response<Bytes> {
+    let server = Server::builder(api()).limits(limits).http(endpoint, service).bind().unwrap().listen().unwrap();
     let address = server.endpoints().next().unwrap().1.address().to_string();
     tokio::spawn(server.run_until(std::future::pending()));
     let socket = TokioIo::new(TcpStream::connect(&address).await.unwrap());
@@ -59,4 +73,12 @@ async fn limits_keep_their_statuses_behind_a_router_that_has_both_protocols() {
     assert_eq!(whole.headers()["grpc-status"], "0");
     let partial = post(app, limits, live, "application/grpc", &[0, 0, 0, 0, 9, 1]).await;
     assert_eq!(partial.headers()["grpc-status"], "14");
+}
+
+#[tokio::test]
+async fn a_rest_call_cannot_pass_for_a_stream_of_empty_messages() {
+    let app = Router::new().fallback(async |_: Bytes| "read");
+    let limits = Limits::new().incoming_bytes(4);
+    let answer = post_to(loopback(), app, limits, "/a.Stream/predict", "application/grpc", &[0; 50]).await;
+    assert!(String::from_utf8_lossy(answer.body()).contains("limit of 4 bytes"), "{answer:?}");
 }
