@@ -3,6 +3,7 @@
 //! ```text
 //! address                    the endpoint and the location, for people; its time is that of the last use
 //! lock                       held briefly, to start a snapshot, remember one or sweep
+//! open                       locked, shared, by everyone who has the store open
 //! blobs/KEY                  a whole file
 //! models/KEY                 the name of the snapshot that a model last loaded from
 //! snapshots/KEY/manifest     its files' paths, sizes and revisions
@@ -45,6 +46,8 @@ pub(crate) struct Cache {
     listed: Mutex<Option<HashSet<String>>>,
     /// How long other addresses keep their files after their last use.
     keep: Option<Duration>,
+    /// Keeps other addresses from pruning this one.
+    _open: Option<Lock>,
     pub(crate) is_read_only: bool,
 }
 
@@ -61,14 +64,15 @@ impl Cache {
         for directory in directories(chosen, environment) {
             let layout = std::path::absolute(&directory).unwrap_or(directory).join(LAYOUT);
             let root = layout.join(checksum::key(identity));
-            let cache = Self { root, listed: Mutex::default(), keep, is_read_only: false };
+            let cache = Self { root, listed: Mutex::default(), keep, _open: None, is_read_only: false };
             match disk::create_private(&layout).and_then(|()| cache.lock()) {
                 Ok(_lock) => {
                     _ = fs::write(cache.root.join("address"), identity.join("\n") + "\n");
-                    return Ok(cache);
+                    return Ok(Self { _open: Some(Lock::shared(&cache.root.join("open"))?), ..cache });
                 }
                 Err(_) if is_offline && cache.models().next().is_some() => {
-                    return Ok(Self { is_read_only: true, ..cache });
+                    let _open = Lock::shared_if_possible(&cache.root.join("open"));
+                    return Ok(Self { _open, is_read_only: true, ..cache });
                 }
                 Err(cause) => error = cause,
             }

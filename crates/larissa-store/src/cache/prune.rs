@@ -11,12 +11,11 @@ use crate::environment::Environment;
 
 const VARIABLE: &str = "LARISSA_STORE_KEEP_DAYS";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const USUAL_DAYS: u32 = 30;
 
 pub(super) fn keep(environment: &Environment) -> Result<Option<Duration>, Error> {
     match environment.text(VARIABLE).as_deref() {
-        None => Ok(Some(DAY * USUAL_DAYS)),
-        Some("forever") => Ok(None),
+        // The files may be all that an offline server has, so nothing goes unless the user asks.
+        None | Some("forever") => Ok(None),
         Some(text) => match text.parse::<u32>() {
             Ok(days @ 1..) => Ok(Some(DAY * days)),
             _ => Err(Error::setting(VARIABLE, format!("expected 1 or more days, or `forever`, not {text:?}"))),
@@ -46,7 +45,7 @@ fn prune(root: &Path, keep: Duration) {
         return;
     }
     let Ok(_lock) = Lock::exclusive(&root.join("lock")) else { return };
-    if !disk::entries(&root.join("snapshots")).all(|(_, folder)| Lock::is_free(&folder.join("hold"))) {
+    if !Lock::is_free(&root.join("open")) {
         note_use(root);
     } else if is_unused() {
         let name = std::fs::read_to_string(&address).unwrap_or_default();

@@ -156,27 +156,28 @@ fn the_cache_is_private_and_goes_where_it_is_told() {
 }
 
 #[test]
-fn an_address_that_has_gone_out_of_use_loses_its_files_when_another_downloads() {
-    let mut fixture = Fixture::new(&[("held/f", "1"), ("old/f", "2"), ("recent/f", "3"), ("a/f", "4"), ("b/f", "5")]);
+fn an_address_that_has_gone_out_of_use_loses_its_files_only_if_asked() {
+    let mut fixture = Fixture::new(&["held/f", "open/f", "old/f", "recent/f", "a/f", "b/f"].map(|path| (path, "1")));
     let load = |fixture: &Fixture, path| {
         let snapshot = fetch_all(&*fixture.open(path));
         snapshot.remember("m");
         snapshot
     };
     let held = load(&fixture, "held");
+    drop(load(&fixture, "open"));
+    let _open = fixture.open("open");
     drop(load(&fixture, "old"));
     let long_ago = fixture.files_in("address");
     drop(load(&fixture, "recent"));
     long_ago.iter().for_each(|address| File::open(address).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap());
 
-    fixture.set(&[("LARISSA_STORE_KEEP_DAYS", "forever")]);
     load(&fixture, "a");
-    assert_eq!(fixture.files_in("blobs").len(), 4);
-    fixture.set(&[("LARISSA_STORE_KEEP_DAYS", "")]);
+    assert_eq!(fixture.files_in("blobs").len(), 5);
+    fixture.set(&[("LARISSA_STORE_KEEP_DAYS", "30")]);
     load(&fixture, "b");
-    assert_eq!(["held", "old", "recent"].map(|path| fixture.open(path).remembered().len()), [1, 0, 1]);
-    assert_eq!((fixture.files_in("blobs").len(), text(&*held, "f")), (4, "1".into()));
-    assert_eq!(text(&*load(&fixture, "old"), "f"), "2");
+    assert_eq!(["held", "open", "old", "recent"].map(|path| fixture.open(path).remembered().len()), [1, 1, 0, 1]);
+    assert_eq!((fixture.files_in("blobs").len(), text(&*held, "f")), (5, "1".into()));
+    assert_eq!(text(&*load(&fixture, "old"), "f"), "1");
 }
 
 /// These names are what users have on disk, so they must never be changed to make this pass.
