@@ -28,7 +28,7 @@ pub enum ErrorKind {
     /// The request asks for something that the model does not do: 501, `UNIMPLEMENTED`.
     Unsupported,
     /// The model's process died, hung or is beyond repair: 500, `INTERNAL`. The batch's requests are not run again. A
-    /// worker whose [`Instance::run`](crate::Instance::run) returns this is restarted.
+    /// worker whose [`Instance::run`](crate::Instance::run) returns this is restarted, unless it takes calls.
     Crashed,
 }
 

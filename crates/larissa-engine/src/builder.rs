@@ -74,7 +74,7 @@ impl EngineBuilder {
     ///
     /// `make` is called as each version of such a model loads, and its [`Problem`] fails the load. Settings of
     /// `dynamic_batching` that it does not [honour](PolicyContext::honour) are reported. A model with
-    /// `sequence_batching` cannot have one.
+    /// `sequence_batching` cannot have one. A policy must not panic, nor drop a request that it has accepted.
     ///
     /// Whatever the policy does, the engine keeps `preserve_ordering` and the [queue's capacity](Self::queue_capacity),
     /// runs no request that is past its deadline when its batch forms, and cuts up a batch that is too large or mixes

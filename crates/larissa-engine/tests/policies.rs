@@ -99,12 +99,12 @@ async fn a_model_gets_only_batches_that_it_can_take() {
 }
 
 #[test]
-fn the_queue_is_bounded_by_the_engine_unless_the_policy_takes_max_queue_size() {
+fn the_engine_bounds_the_queue_and_leaves_room_for_a_max_queue_size() {
     let batching =
         "dynamic_batching { max_queue_delay_microseconds: 3600000000 default_queue_policy { max_queue_size: 3 } }";
-    for (policy, expected) in [("careless", 2), ("stock", 3)] {
+    for (policy, expected) in [("careless", 2), ("stock", 3), ("choosy", 5)] {
         let model = add(&engine(Closure::new(echo), 2), "m", &config(policy, batching)).unwrap();
-        let accepted: Vec<_> = (0..4).filter_map(|value| model.submit(row(&[value]), drop).ok()).collect();
+        let accepted: Vec<_> = (0..9).filter_map(|value| model.submit(row(&[value]), drop).ok()).collect();
         assert_eq!(accepted.len(), expected, "{policy}");
     }
 }

@@ -215,9 +215,13 @@ impl<P: Policy> Scheduler<P> {
 
     /// Refuses new jobs. Those already queued still run, without further delay.
     pub fn close(&self) {
-        self.shared.lock().closed = true;
+        // In one step, or a worker could find it closed and idle while the policy still held jobs back.
+        let mut state = self.shared.lock();
+        state.closed = true;
+        state.policy.hurry();
+        drop(state);
         self.shared.alarm.notify_one();
-        self.hurry();
+        self.shared.work.notify_all();
     }
 
     /// Dismisses the workers from this number up, once they finish their batches. It can be raised again.

@@ -64,7 +64,7 @@ pub trait Layer<P: Policy> {
         inner.next(worker, now)
     }
 
-    /// In place of [`Policy::finish`].
+    /// In place of [`Policy::finish`]. It is not called for a batch whose worker asks for the [`next`](Self::next).
     fn finish(&mut self, inner: &mut P, worker: usize, now: Instant) {
         inner.finish(worker, now);
     }

@@ -41,18 +41,19 @@ pub(super) fn make(
     if scales && policy.pins_jobs() {
         return Err(Problem::new(FIELD, "a policy that pins requests to instances does not suit a model that scales"));
     }
-    Ok(if bounds_itself(context) { policy } else { Box::new(Layered::new(Bounded(settings.queue_capacity), policy)) })
+    Ok(Box::new(Layered::new(Bounded(settings.queue_capacity.saturating_add(own_room(context))), policy)))
 }
 
-/// Whether it acts on a `max_queue_size`, which takes the place of the engine's limit.
-fn bounds_itself(context: &PolicyContext) -> bool {
-    context.config().dynamic_batching.iter().any(|batching| {
-        let default = batching.default_queue_policy.iter().map(|limits| ("default_queue_policy", limits));
-        let by_level = batching.priority_queue_policy.values().map(|limits| ("priority_queue_policy", limits));
-        default.chain(by_level).any(|(field, limits)| {
-            limits.max_queue_size > 0 && context.is_taken_over(&format!("dynamic_batching.{field}"))
-        })
-    })
+/// The sum of each `max_queue_size` that the policy acts on, which the engine's limit must leave room for.
+fn own_room(context: &PolicyContext) -> usize {
+    let Some(batching) = &context.config().dynamic_batching else { return 0 };
+    let default = batching.default_queue_policy.iter().map(|it| ("default", it, batching.priority_levels.max(1)));
+    let by_level = batching.priority_queue_policy.values().map(|it| ("priority", it, 1));
+    let honoured = default
+        .chain(by_level)
+        .filter(|(kind, ..)| context.is_taken_over(&format!("dynamic_batching.{kind}_queue_policy")));
+    let sizes = honoured.map(|(_, limits, levels)| u64::from(limits.max_queue_size).saturating_mul(levels));
+    sizes.fold(0, u64::saturating_add).try_into().unwrap_or(usize::MAX)
 }
 
 /// From the settings that nothing else acts on, those that the policy does not either, and those that it has dropped.
