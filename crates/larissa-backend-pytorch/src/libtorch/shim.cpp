@@ -79,7 +79,12 @@ char* larissa_torch_set_intra_op_threads(int count) {
 
 char* larissa_torch_set_inter_op_threads(int count) {
   return attempt([&] {
-    if (static_cast<int>(at::get_num_interop_threads()) != count) at::set_num_interop_threads(count);
+    // It can be set only once, so a second model may only agree with the first.
+    try {
+      at::set_num_interop_threads(count);
+    } catch (const c10::Error&) {
+      if (static_cast<int>(at::get_num_interop_threads()) != count) throw;
+    }
   });
 }
 
