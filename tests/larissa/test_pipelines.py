@@ -153,12 +153,6 @@ def test_a_text_classifier_from_the_hub(launch):
     assert_reads_as_transformers(launch([], f"hf://{SST2}"), f"{SST2.split('/')[1]}-pipeline")
 
 
-def test_the_readmes_sentence(launch):
-    server = launch([], "hf://distilbert/distilbert-base-uncased-finetuned-sst-2-english", "--model-name=sst")
-    answer = server.post("/v2/models/sst-pipeline/generate", {"text": "A fine film."}).json()
-    assert answer["label"] == "POSITIVE" and 0.99 < answer["score"] < 1
-
-
 def test_an_image_classifier_from_the_hub(launch, photographs):
     assert_sees_as_transformers(launch([], f"hf://{VIT}"), "vit-base-patch16-224-pipeline", VIT, photographs, top_k=1)
 

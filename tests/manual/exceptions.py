@@ -28,6 +28,7 @@ EXCEPTIONS = [
     ("docs/python.md", "pip install", "tests/larissa/test_python_environments.py installs the package"),
     ("docs/runtimes.md", "/opt/libtorch", "it needs the reader's own libtorch"),
     ("docs/stores.md", "s3://", "it names a real cloud; tests/larissa/test_stores.py uses emulators"),
+    ("docs/stores.md", "MiniLM-L6-v2\n", DOWNLOADS),
     ("docs/stores.md", "model_quantized.onnx", DOWNLOADS),
     ("docs/torchscript.md", "larissa install torch", "tests/larissa/conftest.py runs it"),
     ("docs/torchscript.md", "/path/to/torch", "it needs the reader's own libtorch"),

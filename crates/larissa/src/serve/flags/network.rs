@@ -35,7 +35,8 @@ pub(crate) struct NetworkFlags {
     /// The largest HTTP body, before and after decompression
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_INPUT_BYTES)]
     http_max_input_size: usize,
-    /// Require a header for some of: health, metadata, inference, model-config, statistics; may repeat
+    /// Require a header for some of: health, metadata, inference, model-config, statistics, model-repository,
+    /// shared-memory, trace, logging; may repeat
     #[arg(long, value_name = "API,...:HEADER=VALUE", value_delimiter = '\n')]
     http_restricted_api: Vec<String>,
     /// Give models the headers whose names match, as parameters
