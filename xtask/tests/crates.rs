@@ -111,7 +111,8 @@ fn a_published_crate_describes_itself() {
         if let Ok(library) = fs::read_to_string(folder.join("src/lib.rs")) {
             assert!(library.contains(r#"include_str!("../README.md")"#), "{name}'s README is not its rustdoc");
             let readme = fs::read_to_string(folder.join("README.md")).unwrap();
-            assert!(readme.lines().any(|line| line == "```rust"), "{name}'s README has no example that runs");
+            let runs = |line| matches!(line, "```rust" | "```rust,standalone_crate");
+            assert!(readme.lines().any(runs), "{name}'s README has no example that runs");
         }
     }
 }

@@ -10,6 +10,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use common::{Echo, worker_command};
 use larissa_backend::config::ModelConfig;
@@ -137,12 +138,20 @@ fn worker() {
 fn released_worker() {
     let control = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().unwrap());
     let (_, sockets) = play(Side::Worker, control, |_| {});
+    std::fs::write(std::env::var_os("HEARD_ALL").unwrap(), "").unwrap();
     _ = (&sockets[0]).read(&mut [0]);
 }
 
 #[test]
 fn the_server_runs_a_released_worker() {
-    let backend = WorkerBackend::with_command("echo", || Ok(worker_command("released_worker")));
+    let folder = tempfile::tempdir().unwrap();
+    let heard_all = folder.path().join("heard-all");
+    let mark = heard_all.clone();
+    let backend = WorkerBackend::with_command("echo", move || {
+        let mut command = worker_command("released_worker");
+        command.env("HEARD_ALL", &mark);
+        Ok(command)
+    });
     let config = |rest: &str| format!("name: 'm' {rest}").parse::<ModelConfig>().unwrap();
     let context = LoadContext::new(config(""), "/m/1").with_version("1", "/m").with_cpus(3).with_instances(2);
     let (model, seven) = (backend.load(&context).unwrap(), Tensor::from_vec([1], vec![7]).unwrap());
@@ -158,6 +167,13 @@ fn the_server_runs_a_released_worker() {
     model.instance(&InstanceContext::new(streams, 1)).unwrap().answer(vec![call]);
     let outputs: Vec<_> = outcomes.iter().map(|outcome| outcome.map(|it| it.unwrap().outputs)).collect();
     assert_eq!(outputs, [Some(TensorMap::from([("y", seven)])), None]);
+
+    // Only the worker sees the last frame.
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !heard_all.exists() {
+        assert!(Instant::now() < deadline, "the worker did not hear the whole conversation");
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }
 
 #[test]
