@@ -114,8 +114,10 @@ class GrpcClient:
         value = self.ledger.open("malformed gRPC", model)
         messages: list[bytes] = []
         call = self.channel.call("ModelInfer", messages.append)
-        call.send(random.choice([request(model, value)[:-1], request(model, value, size=7)]), is_last=True)
-        self.ledger.expect(value, ((await call.status).code, messages), (INVALID_ARGUMENT, []))
+        cut_short, wrong_size = request(model, value)[:-1], request(model, value, size=7)
+        message, code = random.choice([(cut_short, INTERNAL), (wrong_size, INVALID_ARGUMENT)])
+        call.send(message, is_last=True)
+        self.ledger.expect(value, ((await call.status).code, messages), (code, []))
         self.ledger.close(value, "refused")
 
     async def malformed_in_stream(self, model: str) -> None:
