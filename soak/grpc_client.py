@@ -11,7 +11,7 @@ from .http2 import Channel, Status
 from .ledger import Failure, Ledger
 from .models import OFFSETS, PARTS
 
-OK, INVALID_ARGUMENT = 0, 3
+OK, INVALID_ARGUMENT, INTERNAL = 0, 3, 13
 
 
 @functools.cache
