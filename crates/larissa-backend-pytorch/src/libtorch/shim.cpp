@@ -40,9 +40,9 @@ static char* attempt(Work work) noexcept {
   }
 }
 
-// With the tensor expression fuser off, libtorch would use an older one in its place.
+// The fuser's pass stays on even where it may fuse nothing: it is also what takes the profiling nodes out of a graph.
 static void allow_fusion_on_gpu(bool allowed) {
-  jit::setTensorExprFuserEnabled(allowed);
+  jit::setTensorExprFuserEnabled(true);
   jit::overrideCanFuseOnGPU(allowed);
   jit::overrideCanFuseOnCPU(false);
 }
