@@ -76,7 +76,7 @@ def start(spawn, tools, stages, roots, tmp_path):
     def run(target, pod, volumes):
         (container,), stage = pod["containers"], stages[target]
         assert container["securityContext"]["readOnlyRootFilesystem"]
-        layers = ["*"] if target == "cpu" else ["home", "usr/local"]
+        layers = ["*"] if target == "cpu" else ["home/*", "usr/local"]
         paths = [path for layer in layers for path in roots[target].glob(layer)]
         mounts = [part for path in paths for part in ("--ro-bind", path, f"/{path.relative_to(roots[target])}")]
         empty = [volume["name"] for volume in pod["volumes"] if "emptyDir" in volume]
