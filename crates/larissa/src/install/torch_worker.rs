@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use larissa_runtimes::{Installer, Runtime};
 
@@ -10,6 +10,8 @@ use super::origin::Origin;
 use super::worker_cache::WorkerCache;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+/// What the dynamic loader exits with when a library is missing.
+const LOADER_FAILED: i32 = 127;
 
 /// The command for the worker that was `found`, or else for the one that `larissa install torch` built.
 pub(crate) fn torch_worker(installer: &Installer, found: Option<&Path>) -> Result<Command, String> {
@@ -29,7 +31,7 @@ pub(crate) fn torch_worker(installer: &Installer, found: Option<&Path>) -> Resul
         }
     })?;
 
-    let mut command = Command::new(worker);
+    let mut command = Command::new(&worker);
     if let Some(folder) = libraries().next().and_then(|library| library.parent()) {
         let inherited = env::var_os(LIBRARY_PATH).unwrap_or_default();
         // An empty entry would mean the working directory.
@@ -37,6 +39,17 @@ pub(crate) fn torch_worker(installer: &Installer, found: Option<&Path>) -> Resul
         let joined = env::join_paths([folder.to_owned()].into_iter().chain(others))
             .map_err(|cause| format!("cannot put {} on {LIBRARY_PATH}: {cause}", folder.display()))?;
         command.env(LIBRARY_PATH, joined);
+    } else if let Some(complaint) = missing_library(&worker) {
+        return Err(format!(
+            "TorchScript models need libtorch; run `larissa install torch`, or `larissa install torch-cuda` for a \
+             GPU\nnote: {complaint}"
+        ));
     }
     Ok(command)
+}
+
+/// A ready-built worker may find a libtorch of the user's own, and only starting it will tell.
+fn missing_library(worker: &Path) -> Option<String> {
+    let output = Command::new(worker).stdin(Stdio::null()).output().ok()?;
+    (output.status.code() == Some(LOADER_FAILED)).then(|| String::from_utf8_lossy(&output.stderr).trim().to_owned())
 }
