@@ -8,7 +8,8 @@ use crate::{crates::Crate, process::Run, workspace::Workspace};
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     features(workspace)?;
-    package(workspace)?.run()
+    // A package leaves the workspace's profile behind. With this one setting it shares most of the dev build.
+    package(workspace)?.env("CARGO_PROFILE_DEV_DEBUG", "false").run()
 }
 
 /// Makes the packages without building them, which takes seconds.
