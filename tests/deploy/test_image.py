@@ -61,6 +61,8 @@ def roots(stages, deploy, command, tmp_path_factory):
 
 def python_base():
     """This system's libraries and these tests' Python stand in for the base image, which takes an engine to pull."""
+    if sys.base_prefix == "/usr/local":
+        pytest.skip("the image's /usr/local would hide these tests' Python")
     folders = ["/usr/bin", "/usr/lib", "/usr/lib64", "/bin", "/lib", "/lib64", sys.prefix, sys.base_prefix]
     return [part for folder in folders for part in ("--ro-bind-try", folder, folder)]
 
@@ -85,7 +87,8 @@ def start(spawn, tools, stages, roots, tmp_path):
             assert name in empty or mount["readOnly"]
             mounts += ["--tmpfs", place] if name in empty else ["--ro-bind", volumes[name], place]
         if target != "cpu":
-            mounts += python_base()
+            # The base goes underneath, since a system's own Python brings the whole of /usr.
+            mounts = python_base() + mounts
             stage = replace(stage, env={"PATH": f"{Path(sys.executable).parent}:/usr/local/bin", **stage.env})
         pods.append(Pod(spawn, bwrap, stage, container, mounts))
         return pods[-1]
