@@ -26,3 +26,16 @@ jobs:
             ~/.cache/huggingface
             ~/.cache/larissa-ci
       - run: .ci/run --advisories
+
+  oldest-rust:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      # Cargo cannot tell from the manifests alone, since not every dependency states its own.
+      - run: |
+          oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$oldest" --profile minimal
+          cargo "+$oldest" check --locked --workspace --all-targets
