@@ -8,8 +8,10 @@ use crate::{crates::Crate, process::Run, workspace::Workspace};
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     features(workspace)?;
-    // A package leaves the workspace's profile behind. With this one setting it shares most of the dev build.
-    package(workspace)?.env("CARGO_PROFILE_DEV_DEBUG", "false").run()
+    // Cargo serves the packages to each other from a registry in the target directory, and keeps what it has unpacked
+    // by that registry's path. In a directory that it had seen before, it would build against the earlier packages.
+    let target = tempfile::tempdir_in(&workspace.target)?;
+    package(workspace)?.env("CARGO_TARGET_DIR", target.path()).env("CARGO_PROFILE_DEV_DEBUG", "false").run()
 }
 
 /// Makes the packages without building them, which takes seconds.
