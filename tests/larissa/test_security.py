@@ -421,6 +421,26 @@ def test_other_origins_are_refused_before_the_model_runs(server, origin):
     assert server.stats("echo")["inference_count"] == before
 
 
+@pytest.mark.parametrize(
+    "port, method, path, headers, status",
+    [
+        ("http", "POST", INFER, {"Origin": "https://other.example"}, 403),
+        ("http", "OPTIONS", INFER, {"Origin": APP, **PREFLIGHT}, 204),
+        ("http", "POST", "/nowhere", {}, 404),
+        ("http", "GET", "/v2/health/live", {}, 200),
+        ("metrics", "GET", "/metrics", {}, 200),
+    ],
+)
+def test_a_connection_outlives_an_answer_that_came_before_the_body(server, port, method, path, headers, status):
+    with contextlib.closing(http.client.HTTPConnection(server.address[port], timeout=TIMEOUT)) as connection:
+        for _ in range(2):
+            connection.request(method, path, headers={**headers, "Content-Length": str(len(BODY))})
+            response = connection.getresponse()
+            response.read()
+            assert (response.status, response.will_close) == (status, False)
+            connection.send(BODY.encode())
+
+
 def test_no_origin_is_allowed_by_default(impatient):
     refused(impatient.post(INFER, data=BODY, headers={"Origin": APP}), 403, APP)
 

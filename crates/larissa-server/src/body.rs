@@ -11,6 +11,8 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
+use larissa_api::discard_body;
+use tokio::runtime::Handle;
 use tokio::time::{Instant, Sleep};
 
 use crate::{BoxError, Limits};
@@ -30,8 +32,12 @@ impl Intake {
 }
 
 /// The body that a [`FrontEnd`](crate::FrontEnd) gets. It fails if it comes too slowly, or the server has no room.
+///
+/// An HTTP body that is dropped unread is thrown away as it arrives, so that its connection can take another request.
 pub struct RequestBody {
-    incoming: Incoming,
+    /// Taken only on drop.
+    incoming: Option<Incoming>,
+    is_untouched: bool,
     intake: Arc<Intake>,
     /// A gRPC stream may rest between messages, so each is limited by itself.
     framing: Option<Framing>,
@@ -88,13 +94,13 @@ impl Framing {
 
 impl RequestBody {
     pub(crate) fn new(incoming: Incoming, intake: Arc<Intake>, framing: Option<Framing>) -> Self {
-        Self { incoming, intake, framing, held: 0, waiting: None }
+        Self { incoming: Some(incoming), is_untouched: true, intake, framing, held: 0, waiting: None }
     }
 
     fn take(&mut self, chunk: &[u8]) -> Result<(), BoxError> {
         let after_end = match &mut self.framing {
             Some(framing) => framing.pass(chunk),
-            None => self.incoming.is_end_stream().then_some(0),
+            None => self.incoming.as_ref().is_none_or(Incoming::is_end_stream).then_some(0),
         };
         if after_end.is_some() {
             self.release();
@@ -143,7 +149,9 @@ impl Body for RequestBody {
     type Error = Box<dyn std::error::Error + Send + Sync>;
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
-        let Poll::Ready(next) = Pin::new(&mut self.incoming).poll_frame(context) else {
+        self.is_untouched = false;
+        let Some(incoming) = &mut self.incoming else { return Poll::Ready(None) };
+        let Poll::Ready(next) = Pin::new(incoming).poll_frame(context) else {
             return self.poll_patience(context).map(|error| Some(Err(error)));
         };
         let Some(frame) = next.transpose()? else {
@@ -155,17 +163,25 @@ impl Body for RequestBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.incoming.is_end_stream()
+        self.incoming.as_ref().is_none_or(Incoming::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.incoming.size_hint()
+        self.incoming.as_ref().map(Incoming::size_hint).unwrap_or_default()
     }
 }
 
 impl Drop for RequestBody {
     fn drop(&mut self) {
         self.release();
+        // hyper would close the connection after an answer that gave no warning, under the caller's next request.
+        if self.is_untouched
+            && self.framing.is_none()
+            && Handle::try_current().is_ok()
+            && let Some(incoming) = self.incoming.take()
+        {
+            discard_body(incoming);
+        }
     }
 }
 
