@@ -64,7 +64,8 @@ def python_base():
     if sys.base_prefix == "/usr/local":
         pytest.skip("the image's /usr/local would hide these tests' Python")
     folders = ["/usr/bin", "/usr/lib", "/usr/lib64", "/bin", "/lib", "/lib64", sys.prefix, sys.base_prefix]
-    return [part for folder in folders for part in ("--ro-bind-try", folder, folder)]
+    # The prefix of a system's own Python would hide the image's /usr/local.
+    return [part for folder in folders if folder != "/usr" for part in ("--ro-bind-try", folder, folder)]
 
 
 @pytest.fixture
@@ -87,8 +88,7 @@ def start(spawn, tools, stages, roots, tmp_path):
             assert name in empty or mount["readOnly"]
             mounts += ["--tmpfs", place] if name in empty else ["--ro-bind", volumes[name], place]
         if target != "cpu":
-            # The base goes underneath, since a system's own Python brings the whole of /usr.
-            mounts = python_base() + mounts
+            mounts += python_base()
             stage = replace(stage, env={"PATH": f"{Path(sys.executable).parent}:/usr/local/bin", **stage.env})
         pods.append(Pod(spawn, bwrap, stage, container, mounts))
         return pods[-1]
