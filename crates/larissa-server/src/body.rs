@@ -100,7 +100,7 @@ impl RequestBody {
     fn take(&mut self, chunk: &[u8]) -> Result<(), BoxError> {
         let after_end = match &mut self.framing {
             Some(framing) => framing.pass(chunk),
-            None => self.incoming.as_ref().is_none_or(Incoming::is_end_stream).then_some(0),
+            None => self.is_end_stream().then_some(0),
         };
         if after_end.is_some() {
             self.release();
