@@ -7,12 +7,12 @@ import struct
 import zlib
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image, ImageOps
 
 from harness.client import f32, strings
 from harness.models import Model, Port, graph
+from harness.processes import thread_names
 
 VOCABULARY = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ngood\nbad\nfilm\n猫\n"
 FILTERS = ["bilinear", "bicubic", "lanczos"]
@@ -233,8 +233,7 @@ def test_the_steps_start_no_threads_of_their_own(launch):
 
     def step_threads():
         # A thread inherits the name of the one that starts it.
-        names = (psutil.Process(thread.id).name() for thread in psutil.Process(server.process.pid).threads())
-        return sorted(name for name in names if name.startswith(("tokenize", "decode")))
+        return thread_names(server.process.pid, "tokenize", "decode")
 
     before = step_threads()
     server.grpc.infer("tokenize", {"text": column("good", "bad film")})

@@ -10,6 +10,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from harness.models import Model
+from harness.processes import thread_names
 
 pytestmark = pytest.mark.full
 
@@ -177,9 +178,8 @@ def test_a_large_host_gets_no_more_threads_and_an_idle_model_uses_no_time(launch
 
     assert_matches(server, transformers.AutoModel.from_pretrained(download(MINILM)), {"input_ids": ids}, HIDDEN)
 
+    assert thread_names(server.process.pid, "candle") == ["candle-0", "candle-1", "candle-2"]
     process = psutil.Process(server.process.pid)
-    names = [psutil.Process(thread.id).name() for thread in process.threads()]
-    assert sorted(name for name in names if name.startswith("candle")) == ["candle-0", "candle-1", "candle-2"]
     before = sum(process.cpu_times()[:2])
     time.sleep(1)
     assert sum(process.cpu_times()[:2]) - before < 0.1

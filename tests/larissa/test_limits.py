@@ -76,7 +76,6 @@ def test_sequences_are_limited_until_one_ends(capped, protocol):
 
 
 def test_shared_memory_regions_are_limited(capped):
-
     server, memory = capped(MODELS, "--allow-client-shm", "--max-shm-regions=2"), SharedMemory(create=True, size=64)
     try:
         for name in "ab":
@@ -87,22 +86,20 @@ def test_shared_memory_regions_are_limited(capped):
         memory.unlink()
 
 
-def test_queued_bytes_are_limited_across_models_and_given_back(capped, pool, tmp_path, protocol):
-    gate = tmp_path / "gate"
-    held = scripted("held", f"while not os.path.exists({str(gate)!r}): time.sleep(0.01)\nreturn reply(x[:1])")
+def test_queued_bytes_are_limited_across_models_and_given_back(capped, pool, gate, protocol):
+    held = scripted("held", gate.before("return reply(x[:1])"))
     server, large = capped([held, *MODELS], "--max-queued-bytes=4MiB"), np.ones(400_000, np.int32)
-    client = server.clients[protocol]
-    waiting = [pool.submit(client.infer, "held", {"X": large}) for _ in range(2)]
-    server.wait_for(lambda: server.metric("nv_inference_pending_request_count", model="held"), "a queued request")
+    client, third = server.clients[protocol], {"X": large.astype(np.float32)}
+    # There is room for two. They go in one at a time, or the third might get in before the second.
+    running = pool.submit(client.infer, "held", {"X": large})
+    gate.wait_for_workers(1)
+    queued = pool.submit(client.infer, "held", {"X": large})
+    server.wait_queued("held", 1)
 
-    def is_refused():
-        try:
-            client.infer("flat", {"X": large.astype(np.float32)})
-        except Exception as error:
-            return "no room" in str(error) and client.status("UNAVAILABLE") == error.status()
-
-    server.wait_for(is_refused, "a refusal")
+    with client.fails("UNAVAILABLE", "no room"):
+        client.infer("flat", third)
     assert is_well(server)
-    gate.touch()
-    assert [future.result()["Y"] for future in waiting] == [[1], [1]]
-    assert not is_refused()
+
+    gate.open()
+    assert running.result()["Y"] == queued.result()["Y"] == [1]
+    assert len(client.infer("flat", third)["Y"]) == len(large)

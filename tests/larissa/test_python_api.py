@@ -206,10 +206,13 @@ def test_an_ensemble_passes_on_an_output_that_lacks_its_batch_dimension(launch):
     assert "ready on \n" not in server.output()
 
 
-def test_each_instance_is_a_process(launch, pool):
-    model = scripted("m", "time.sleep(0.3); return reply(os.getpid())")
+def test_each_instance_is_a_process(launch, pool, gate):
+    model = scripted("m", gate.before("return reply(os.getpid())"))
     server = launch([model.with_config(model.config.replace("kind:", "count: 3 kind:"))])
-    assert len({pid for (pid,) in pool.map(lambda x: y(server, "m", x), range(9))}) == 3
+    answers = pool.map(lambda x: y(server, "m", x), range(9))
+    gate.wait_for_workers(3)
+    gate.open()
+    assert len({pid for (pid,) in answers}) == 3
 
 
 def test_a_model_loads_another_from_files_while_it_loads_itself_and_unloads_it(launch):

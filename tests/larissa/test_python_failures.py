@@ -10,6 +10,7 @@ import pytest
 
 from harness.client import i32, strings
 from harness.models import Port, ensemble, python_model, step
+from harness.processes import is_gone
 from harness.python import DECOUPLED, X, Y, scripted
 from harness.server import wait_until
 
@@ -72,15 +73,16 @@ def test_a_broken_edit_leaves_the_old_version_and_its_fix_is_picked_up(serve):
     wait_until(lambda: y(server, "m", 0) == [2] and server.ready("other"), "both changes", timeout=10)
 
 
-def test_a_call_to_another_model_succeeds_during_shutdown(serve, pool):
-    body = "print('asleep'); time.sleep(1.5); return call('a', x).exec()"
+def test_a_call_to_another_model_succeeds_during_shutdown(serve, pool, gate):
+    body = gate.before("return call('a', x).exec()")
     server = serve([scripted("a", "return reply(x + 1)"), scripted("b", body, "def finalize(self): print('bye')")])
     answer = pool.submit(y, server, "b", 4)
-    wait_until(lambda: 'model "b": asleep' in server.output(), "the request to start")
+    gate.wait_for_workers(1)
     workers = psutil.Process(server.process.pid).children()
     for process in [server.process, *workers]:
         process.send_signal(signal.SIGTERM)
     wait_until(lambda: not server.listens("http"), "the port to close, which ends readiness")
+    gate.open()
     assert answer.result() == [5] and server.process.wait(20) == 0
     assert not any(worker.is_running() for worker in workers) and 'model "b": bye' in server.output()
 
@@ -91,7 +93,7 @@ def test_no_worker_outlives_a_killed_server(serve, pool):
     wait_until(lambda: "busy" in server.output(), "the request to start")
     (worker,) = psutil.Process(server.process.pid).children()
     server.process.kill()
-    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, "the worker to end")
+    wait_until(lambda: is_gone(worker), "the worker to end")
 
 
 def test_a_fault_gives_the_caller_its_message_and_the_log_its_place(serve):

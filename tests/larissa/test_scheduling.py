@@ -5,12 +5,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
-import psutil
 import pytest
 import requests
 
 from harness.client import i32
 from harness.models import Port, add_sub, lookup, onnx_model, python_model
+from harness.processes import threads_of
 from harness.python import scripted
 from harness.server import tensor, wait_until
 
@@ -71,13 +71,8 @@ def test_padding_that_cannot_be_honoured_stops_the_load(launch, model, why):
 
 
 def instance_wakings(server, model):
-    threads = (
-        f"/proc/{server.process.pid}/task/{thread.id}" for thread in psutil.Process(server.process.pid).threads()
-    )
-    with contextlib.ExitStack() as files:
-        statuses = [files.enter_context(open(f"{thread}/status")).read() for thread in threads]
-    own = (status for status in statuses if status.startswith(f"Name:\t{model}-"))
-    return sum(int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for status in own)
+    own = (thread for thread in threads_of(server.process.pid) if thread["Name"].startswith(f"{model}-"))
+    return sum(int(thread["voluntary_ctxt_switches"]) for thread in own)
 
 
 def test_a_graph_whose_values_decide_its_time_never_runs_on_an_io_thread(launch):
@@ -114,15 +109,17 @@ def test_a_crash_among_queued_python_requests_fails_only_its_own(launch):
     assert [response["Y"] for response in responses] == [[number] for number in range(300) if number != 150]
 
 
-def test_a_deadline_that_cannot_be_met_is_refused_without_waiting_for_it(launch, pool):
-    server = launch([scripted("m", "time.sleep(x[0] / 1000)\nreturn reply(x)")])
-    server.grpc.infer("m", {"X": i32([1500])})
+def test_a_deadline_that_cannot_be_met_is_refused_without_waiting_for_it(launch, pool, gate):
+    first_is_slow = "if x[0] == 0: time.sleep(1.5); return reply(x)\n"
+    server = launch([scripted("m", first_is_slow + gate.before("return reply(x)"))])
+    server.grpc.infer("m", {"X": i32([0])})
     # An idle instance takes it, whatever the last run took.
-    running = pool.submit(server.grpc.infer, "m", {"X": i32([1500])}, client_timeout=20)
-    time.sleep(0.5)
+    running = pool.submit(server.grpc.infer, "m", {"X": i32([1])}, client_timeout=20)
+    gate.wait_for_workers(1)
     with server.grpc.fails("DEADLINE_EXCEEDED", "too little is left"):
-        server.grpc.infer("m", {"X": i32([1])}, client_timeout=1.2)
-    assert running.result()["Y"] == [1500]
+        server.grpc.infer("m", {"X": i32([2])}, client_timeout=1.2)
+    gate.open()
+    assert running.result()["Y"] == [1]
 
 
 def test_once_callers_hang_up_the_newest_go_first_and_the_patient_still_finish(launch):

@@ -1,5 +1,6 @@
 """Backends in other processes: --isolate, and anyone's own executable."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ from tritonclient.utils import InferenceServerException
 
 from harness.client import TIMEOUT, f32, i32, strings
 from harness.models import Model, add_sub, batch_probe, identity, lookup, offset
+from harness.processes import is_gone
 from harness.server import outputs_of, tensor, wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "scale-backend"
@@ -35,11 +37,10 @@ def workers_of(server):
     return psutil.Process(server.process.pid).children()
 
 
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def dies_of(signal_number, process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.send_signal(signal_number)
+    return is_gone(process)
 
 
 def test_isolated_models_answer_as_they_do_in_process(server, client):
@@ -79,7 +80,7 @@ def test_workers_killed_under_load_cost_only_what_they_held(launch, pool):
             wait_until(lambda done=done: server.stats("plus")["inference_count"] > done + 50, "traffic")
             (victim,) = (worker for worker in workers_of(server) if worker != bystander)
             # Rust's handler for stack overflows swallows the first SIGSEGV that is not a real fault.
-            wait_until(lambda v=victim, n=number: is_gone(v) or v.send_signal(n), "the worker to die")
+            wait_until(lambda v=victim, n=number: dies_of(n, v), "the worker to die")
             wait_until(lambda: server.ready("plus") and len(workers_of(server)) == 2, "the model to be ready again")
     finally:
         stop.set()
