@@ -15,7 +15,8 @@ from harness.machine import alone_in
 def larissa(command):
     def run(*arguments, **variables):
         environment = {**os.environ, **variables}
-        return subprocess.run([command[0], *arguments], capture_output=True, text=True, env=environment, timeout=60)
+        # Only against hangs: some commands install packages, which takes a busy machine over a minute.
+        return subprocess.run([command[0], *arguments], capture_output=True, text=True, env=environment, timeout=300)
 
     return run
 

@@ -1,18 +1,18 @@
 """Padding, deadlines, overload, and the batches that run on an I/O thread or several to a write."""
 
 import contextlib
+import json
+import socket
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
-import requests
 
-from harness.client import i32
+from harness.client import HOST, i32
 from harness.models import Port, add_sub, lookup, onnx_model, python_model
 from harness.processes import threads_of
 from harness.python import scripted
-from harness.server import tensor, wait_until
+from harness.server import tensor
 
 ONE = "instance_group { count: 1 kind: KIND_CPU }"
 
@@ -122,22 +122,27 @@ def test_a_deadline_that_cannot_be_met_is_refused_without_waiting_for_it(launch,
     assert running.result()["Y"] == [1]
 
 
-def test_once_callers_hang_up_the_newest_go_first_and_the_patient_still_finish(launch):
+def test_once_callers_hang_up_the_newest_go_first_and_the_patient_still_finish(launch, pool, gate):
     methods = "def initialize(self, args):\n    self.turns = iter(range(1000))"
-    server, turns = launch([scripted("m", "time.sleep(0.1)\nreturn reply(next(self.turns))", methods)]), {}
+    server = launch([scripted("m", gate.before("time.sleep(0.1)\nreturn reply(next(self.turns))"), methods)])
+    body = json.dumps({"inputs": [tensor("X", "INT32", [1], [0])]})
+    request = f"POST /v2/models/m/infer HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n{body}"
 
-    def call(name, patience):
-        with contextlib.suppress(requests.Timeout), requests.Session() as session:
-            session.trust_env = False
-            request = {"inputs": [tensor("X", "INT32", [1], [0])]}
-            answer = session.post(f"http://{server.address['http']}/v2/models/m/infer", json=request, timeout=patience)
-            turns[name] = answer.json()["outputs"][0]["data"][0]
+    def turn():
+        return server.http.infer("m", {"X": i32([0])})["Y"][0]
 
-    with ThreadPoolExecutor(50) as pool:
-        patient = [pool.submit(call, number, 60) for number in range(40)]
-        wait_until(lambda: (server.metric("nv_inference_pending_request_count") or 0) > 25, "a long queue")
-        wait([pool.submit(call, "impatient", 0.8) for _ in range(6)])
-        time.sleep(0.1)
-        call("latest", 60)
-        wait(patient)
-    assert set(range(40)) <= set(turns) and turns["latest"] < max(turns.values()) - 3
+    patient = [pool.submit(turn) for _ in range(12)]
+    gate.wait_for_workers(1)
+    server.wait_queued("m", 11)
+    with contextlib.ExitStack() as impatient:
+        for _ in range(6):
+            impatient.enter_context(socket.create_connection((HOST, server.ports["http"]))).sendall(request.encode())
+        server.wait_queued("m", 17)
+        time.sleep(3)  # How long callers seem willing to wait, and so how long the latest is worth running.
+    server.wait_queued("m", 11)
+    latest = pool.submit(turn)
+    server.wait_queued("m", 12)
+    gate.open()
+
+    turns = [caller.result() for caller in [*patient, latest]]
+    assert sorted(turns) == list(range(13)) and turns[-1] < max(turns) - 3
