@@ -13,10 +13,11 @@ from harness.machine import alone_in
 
 @pytest.fixture
 def larissa(command):
-    def run(*arguments, **variables):
+    def run(*arguments, timeout=60, **variables):
         environment = {**os.environ, **variables}
-        # Only against hangs: some commands install packages, which takes a busy machine over a minute.
-        return subprocess.run([command[0], *arguments], capture_output=True, text=True, env=environment, timeout=300)
+        return subprocess.run(
+            [command[0], *arguments], capture_output=True, text=True, env=environment, timeout=timeout
+        )
 
     return run
 

@@ -71,13 +71,14 @@ def test_requirements_are_installed_once_and_only_when_asked(larissa, tmp_path, 
     if url := os.environ.get("PIP_INDEX_URL") or index.stdout.strip():
         variables["UV_DEFAULT_INDEX"] = url
 
-    def check(*flags):
-        result = larissa("check", tmp_path / "models", *flags, **variables)
+    def check(*flags, **options):
+        result = larissa("check", tmp_path / "models", *flags, **options, **variables)
         return result.returncode, result.stdout + result.stderr
 
     assert check()[0] == 1
     assert "the server is offline" in check("--install-requirements", "--offline")[1]
-    status, output = check("--install-requirements")
+    # On a busy machine, pip takes over a minute.
+    status, output = check("--install-requirements", timeout=300)
     assert status == 0, output
     (settings,) = (tmp_path / "cache").rglob("pyvenv.cfg")
     assert ("uv =" in settings.read_text()) == (installer == "uv")

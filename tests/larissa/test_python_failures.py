@@ -74,7 +74,8 @@ def test_a_broken_edit_leaves_the_old_version_and_its_fix_is_picked_up(serve):
 
 
 def test_a_call_to_another_model_succeeds_during_shutdown(serve, pool, gate):
-    body = gate.before("return call('a', x).exec()")
+    # The sleep gives the server time to unload "a" too early.
+    body = gate.before("time.sleep(1.5); return call('a', x).exec()")
     server = serve([scripted("a", "return reply(x + 1)"), scripted("b", body, "def finalize(self): print('bye')")])
     answer = pool.submit(y, server, "b", 4)
     gate.wait_for_workers(1)
