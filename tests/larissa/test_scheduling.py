@@ -1,18 +1,16 @@
 """Padding, deadlines, overload, and the batches that run on an I/O thread or several to a write."""
 
 import contextlib
-import json
-import socket
 import time
 
 import numpy as np
 import pytest
 
-from harness.client import HOST, i32
+from harness.client import i32
 from harness.models import Port, add_sub, lookup, onnx_model, python_model
 from harness.processes import threads_of
 from harness.python import scripted
-from harness.server import tensor
+from harness.server import post_unread, tensor
 
 ONE = "instance_group { count: 1 kind: KIND_CPU }"
 
@@ -125,8 +123,7 @@ def test_a_deadline_that_cannot_be_met_is_refused_without_waiting_for_it(launch,
 def test_once_callers_hang_up_the_newest_go_first_and_the_patient_still_finish(launch, pool, gate):
     methods = "def initialize(self, args):\n    self.turns = iter(range(1000))"
     server = launch([scripted("m", gate.before("time.sleep(0.1)\nreturn reply(next(self.turns))"), methods)])
-    body = json.dumps({"inputs": [tensor("X", "INT32", [1], [0])]})
-    request = f"POST /v2/models/m/infer HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n{body}"
+    request = {"inputs": [tensor("X", "INT32", [1], [0])]}
 
     def turn():
         return server.http.infer("m", {"X": i32([0])})["Y"][0]
@@ -136,7 +133,7 @@ def test_once_callers_hang_up_the_newest_go_first_and_the_patient_still_finish(l
     server.wait_queued("m", 11)
     with contextlib.ExitStack() as impatient:
         for _ in range(6):
-            impatient.enter_context(socket.create_connection((HOST, server.ports["http"]))).sendall(request.encode())
+            impatient.enter_context(post_unread(server.ports["http"], "/v2/models/m/infer", request))
         server.wait_queued("m", 17)
         time.sleep(3)  # How long callers seem willing to wait, and so how long the latest is worth running.
     server.wait_queued("m", 11)

@@ -1,8 +1,6 @@
 """A decoupled Rust backend, as a worker and inside a server of its own."""
 
 import contextlib
-import json
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -17,7 +15,7 @@ from tritonclient.grpc import service_pb2_grpc
 
 from harness.client import HOST, TIMEOUT, strings
 from harness.models import Model, Port, ensemble, identity, step
-from harness.server import events, refused, wait_until
+from harness.server import events, post_unread, refused, wait_until
 
 CONFIG = Path(__file__).parents[2] / "examples/repeat-backend/models/repeat/config.pbtxt"
 REPEAT = Model("repeat", CONFIG.read_text(), {"1/.keep": ""})
@@ -90,10 +88,8 @@ def test_events_come_in_order(served):
 def test_a_stalled_reader_keeps_memory_level_and_holds_nobody_up(served):
     port, model, pid = served
     generate(port, model, {**ENDLESS, "times": 3})
-    before, body = resident(pid), json.dumps(ENDLESS).encode()
-    with socket.create_connection((HOST, port), TIMEOUT) as reader:
-        head = f"POST /v2/models/{model}/generate_stream HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n"
-        reader.sendall(head.encode() + body)
+    before = resident(pid)
+    with post_unread(port, f"/v2/models/{model}/generate_stream", ENDLESS) as reader:
         assert reader.recv(15) == b"HTTP/1.1 200 OK"
         assert_stalls(pid, before)
         assert len(generate(port, model, {"text": "a", "times": 50})) == 50

@@ -22,7 +22,7 @@ from tritonclient.grpc import service_pb2_grpc
 
 from harness.client import HOST, TIMEOUT, i32
 from harness.models import batch_probe, identity, offset
-from harness.server import ok, outputs_of, tensor, wait_until
+from harness.server import ok, outputs_of, post_unread, tensor, wait_until
 
 ODD_NAME = 'a "b"\\ é\n{x}'
 MODELS = [
@@ -133,10 +133,8 @@ def test_metrics_parse_with_histograms_tags_and_an_odd_model_name(server):
 
 
 def test_a_caller_that_hangs_up_leaves_the_queue(server):
-    body = json.dumps({"inputs": [tensor("X", "INT32", [1, 1], [1])]})
-    head = f"POST /v2/models/holding/infer HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n"
-    with socket.create_connection((HOST, server.ports["http"])) as wire, channel_to(server) as channel:
-        wire.sendall((head + body).encode())
+    request = {"inputs": [tensor("X", "INT32", [1, 1], [1])]}
+    with post_unread(server.ports["http"], "/v2/models/holding/infer", request), channel_to(server) as channel:
         call = service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelInfer.future(one_row("holding"))
         server.wait_queued("holding", 2)
         call.cancel()
